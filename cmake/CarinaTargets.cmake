@@ -1,0 +1,41 @@
+# A folder is a target. These functions give every target the same language level and warnings.
+
+function(carina_compile_options target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  # Quantisation parameters must round as TFLite's do, so no multiply-add is fused unless the code asks for it.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
+                                           $<$<BOOL:${CARINA_WERROR}>:-Werror>)
+  # g++ 12 reports these falsely inside std::string and std::optional.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+endfunction()
+
+# carina_library(NAME [DEPENDENCY...]): the static library carina_NAME, from the sources of the current folder.
+function(carina_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_library(carina_${name} STATIC ${sources})
+  carina_compile_options(carina_${name})
+  target_link_libraries(carina_${name} PUBLIC ${ARGN})
+endfunction()
+
+# carina_test(NAME [DEPENDENCY...]): the GoogleTest program NAME_test, from the sources of the current folder.
+function(carina_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_executable(${name}_test ${sources})
+  carina_compile_options(${name}_test)
+  # Test bodies gain nothing from optimisation, and compile three times faster without it.
+  target_compile_options(${name}_test PRIVATE -O0)
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  target_link_libraries(${name}_test PRIVATE carina_test_support GTest::gmock_main ${ARGN})
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endfunction()
+
+# Adds each folder below the current one that has a CMakeLists.txt.
+function(carina_add_subdirectories)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()

@@ -1,0 +1,1 @@
+carina_library(base Boost::headers fmt::fmt Threads::Threads)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/export/formats.h"
+#include "core/target/target.h"
+
+namespace carina {
+
+enum class Optimise : uint8_t {
+  kPerformance,  // The fewest cycles, without SRAM that buys less than about 1%.
+  kSize,         // The least SRAM.
+};
+
+// How the application holds a rank-4 input or output of an NHWC model.
+enum class EdgeLayout : uint8_t { kNhwc, kNchw };
+
+// Everything but the model that decides the artifact and the report.
+struct CompileOptions {
+  Target target;
+  Optimise optimise = Optimise::kPerformance;
+  // Bounds the arena, or with dedicated SRAM the fast scratch.
+  std::optional<int64_t> sram_budget_bytes;
+  // If the budget cannot be met: warn and take the smallest schedule, instead of failing.
+  bool budget_is_advisory = false;
+  EdgeLayout input_layout = EdgeLayout::kNhwc, output_layout = EdgeLayout::kNhwc;
+  // Permits lowerings that can be off by 1.
+  bool allow_inexact = false;
+  // TFLite operator types to leave on the CPU, as in "CONV_2D".
+  std::vector<std::string> cpu_operator_types;
+  std::vector<std::string> disabled_passes;
+
+  ArtifactFormat format = ArtifactFormat::kTflite;
+  PayloadFormat payload_format = PayloadFormat::kCop1;
+  bool separate_io_regions = false;  // Needs PayloadFormat::kCop2.
+  int64_t tensor_alignment = 16;     // Of the tensors that the CPU sees: a power of two, 16 or more.
+
+  int64_t max_operators = 100'000;  // A larger model is refused.
+};
+
+}  // namespace carina

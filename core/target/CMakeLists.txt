@@ -1,0 +1,1 @@
+carina_library(target carina_base)
