@@ -1,0 +1,1 @@
+carina_library(ir carina_base)
