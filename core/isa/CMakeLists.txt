@@ -1,0 +1,1 @@
+carina_library(isa carina_target)

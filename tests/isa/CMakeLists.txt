@@ -1,0 +1,1 @@
+carina_test(isa carina_isa)
