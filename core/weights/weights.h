@@ -48,7 +48,15 @@ std::vector<Bytes> EncodeWeights(const Accelerator& accelerator, const Filter& f
 struct FilterStatistics {
   double bits_per_weight = 0;  // In the standard format.
   bool is_sparse = false;      // WeightLayout::sparse may be set.
-  int fast_bits = 0;           // Of an entry in the fast format without sparsity: 2, 4 or 8; 0 if it cannot hold them.
+  // Of an entry in the fast format without sparsity: 2, 4 or 8. No known stream for a U85-1024 or U85-2048 has 8-bit
+  // entries, which sparse weights always need.
+  int fast_bits = 0;
+
+  // What EstimateWeightBytes prices padding with.
+  double dense_bits = 0, zero_bits = 0;  // Of a weight and of a zero, without zero runs.
+  double non_zero_bits = 0;              // Of a weight between zero runs.
+  double zero_share = 0;
+  double header_bits = 0;
 };
 FilterStatistics AnalyseFilter(const Filter& filter);
 
