@@ -1,0 +1,1 @@
+carina_test(tflite carina_tflite)
