@@ -1,0 +1,1 @@
+carina_library(config carina_target)

@@ -1,0 +1,116 @@
+#include "core/config/built_in.h"
+
+#include "core/base/error.h"
+#include "core/config/sections.h"
+#include "core/config/spelling.h"
+#include "core/target/target.h"
+
+namespace carina {
+namespace {
+
+using enum MemoryKind;
+
+struct SystemFigures {
+  std::string_view name;
+  int megahertz;
+  Memory axi0, axi1;
+};
+
+// Each memory: kind, clock scale, ports, read and write latency, reads and writes in flight.
+// clang-format off
+constexpr SystemFigures kArmSystems[] = {
+    {"Ethos_U55_Deep_Embedded",     200,  {kSram, 1, 1, 32, 32, 8, 8},   {kOffChipFlash, 0.0625, 1, 64, 0, 2, 0}},
+    {"Ethos_U55_High_End_Embedded", 500,  {kSram, 1, 1, 32, 32, 4, 4},   {kOffChipFlash, 0.125, 1, 64, 0, 2, 0}},
+    {"Ethos_U65_Embedded",          500,  {kSram, 1, 1, 32, 32, 8, 8},   {kOffChipFlash, 0.0625, 1, 64, 0, 2, 0}},
+    {"Ethos_U65_Mid_End",           500,  {kSram, 1, 1, 32, 32, 8, 8},   {kDram, 0.46875, 1, 500, 250, 12, 6}},
+    {"Ethos_U65_High_End",          1000, {kSram, 1, 1, 32, 32, 16, 16}, {kDram, 0.234375, 1, 500, 250, 24, 12}},
+    {"Ethos_U65_Client_Server",     1000, {kSram, 1, 1, 32, 32, 16, 16}, {kDram, 0.75, 1, 500, 250, 24, 12}},
+    {"Ethos_U85_SYS_Flash_Low",     200,  {kSram, 1, 2, 8, 8, 8, 8},     {kOffChipFlash, 0.0625, 1, 32, 0, 2, 0}},
+    {"Ethos_U85_SYS_Flash_High",    500,  {kSram, 1, 2, 32, 32, 8, 8},   {kOffChipFlash, 0.0625, 1, 64, 0, 2, 0}},
+    {"Ethos_U85_SYS_DRAM_Low",      500,  {kSram, 1, 2, 16, 16, 8, 8},   {kDram, 0.46875, 1, 500, 250, 24, 12}},
+    {"Ethos_U85_SYS_DRAM_Mid",      1000, {kSram, 1, 2, 32, 32, 8, 8},   {kDram, 0.75, 1, 500, 250, 64, 32}},
+    {"Ethos_U85_SYS_DRAM_High",     1000, {kSram, 1, 4, 32, 32, 8, 8},   {kDram, 0.75, 2, 500, 250, 64, 32}},
+};
+
+// Alif's figures for the Ensemble family, under Alif's names. OpenMV uses the same.
+constexpr SystemFigures kVendorSystems[] = {
+    {"RTSS_HP_SRAM_MRAM",   400, {kSram, 0.762, 1, 29, 29},  {kOffChipFlash, 0.121, 1, 60, 60}},
+    {"RTSS_HP_SRAM_OSPI",   400, {kSram, 0.762, 1, 29, 29},  {kOffChipFlash, 0.052, 1, 108, 108}},
+    {"RTSS_HE_SRAM_MRAM",   160, {kSram, 1, 1, 13, 13},      {kOffChipFlash, 0.303, 1, 24, 24}},
+    {"Ethos_U85_SRAM_MRAM", 400, {kSram, 1, 2, 2, 2, 2, 2},  {kOffChipFlash, 0.121, 1, 15, 0, 1, 0}},
+};
+// clang-format on
+
+constexpr std::string_view kEvaluationKit = "Arm ML embedded evaluation kit, set_up_default_resources.py";
+constexpr std::string_view kAlifKit = "Alif's fork of the ML embedded evaluation kit, ensemble_vela.ini";
+constexpr std::string_view kOpenMv = "OpenMV firmware, tools/vela.ini and tools/modelc.py";
+constexpr int64_t kKitArenaBytes = 2 << 20;
+
+constexpr Board kBoards[] = {
+    {"arm-reference-u55", "Arm's reference system for the U55", "ethos-u55-128", "Ethos_U55_High_End_Embedded",
+     "Shared_Sram", kKitArenaBytes, kEvaluationKit},
+    {"arm-reference-u65", "Arm's reference system for the U65", "ethos-u65-256", "Ethos_U65_High_End",
+     "Dedicated_Sram_384KB", 0, "Arm ML embedded evaluation kit; the size and cache are Vela's defaults"},
+    {"arm-reference-u85", "Arm's reference system for the U85", "ethos-u85-256", "Ethos_U85_SYS_DRAM_Mid",
+     "Dedicated_Sram_384KB", 0, "Vela's defaults for the U85"},
+    {"alif-ensemble-he", "Alif Ensemble, high-efficiency core, weights in MRAM", "ethos-u55-128", "RTSS_HE_SRAM_MRAM",
+     "Shared_Sram", 0, kAlifKit},
+    {"alif-ensemble-hp", "Alif Ensemble, high-performance core, weights in MRAM", "ethos-u55-256", "RTSS_HP_SRAM_MRAM",
+     "Shared_Sram", 0, kAlifKit},
+    {"alif-ensemble-u85", "Alif Ensemble with a U85, weights in MRAM", "ethos-u85-256", "Ethos_U85_SRAM_MRAM",
+     "Shared_Sram", 0, kAlifKit},
+    {"openmv-he", "OpenMV, second core, weights in MRAM", "ethos-u55-128", "RTSS_HE_SRAM_MRAM", "Shared_Sram", 0,
+     kOpenMv},
+    {"openmv-hp", "OpenMV, main core, weights in OSPI flash", "ethos-u55-256", "RTSS_HP_SRAM_OSPI", "Shared_Sram", 0,
+     kOpenMv},
+    {"nxp-imx93", "NXP i.MX 93", "ethos-u65-256", "Ethos_U65_High_End", "Dedicated_Sram_384KB", 0,
+     "The defaults of NXP's fork of Vela"},
+};
+
+std::string MemoryText(int port, const Memory& memory) {
+  return fmt::format(
+      "axi{0}_port={1}\n{1}_clock_scale={2}\n{1}_ports_used={3}\n{1}_read_latency={4}\n{1}_write_latency={5}\n"
+      "{1}_max_reads={6}\n{1}_max_writes={7}\n",
+      port, kMemoryNames[static_cast<int>(memory.kind)], memory.clock_scale, memory.ports_used, memory.read_latency,
+      memory.write_latency, memory.max_reads, memory.max_writes);
+}
+
+std::string SystemsText(std::span<const SystemFigures> systems) {
+  std::string text;
+  for (const SystemFigures& system : systems) {
+    text += fmt::format("[System_Config.{}]\ncore_clock={}e6\n{}{}\n", system.name, system.megahertz,
+                        MemoryText(0, system.axi0), MemoryText(1, system.axi1));
+  }
+  return text;
+}
+
+std::string ModeText(std::string_view name, int constants_port, int arena_port) {
+  return fmt::format("[Memory_Mode.{}]\nconst_mem_area=Axi{}\narena_mem_area=Axi{}\ncache_mem_area=Axi0\n\n", name,
+                     constants_port, arena_port);
+}
+
+}  // namespace
+
+ConfigFile ArmConfig() {
+  std::string text = SystemsText(kArmSystems) + ModeText("Sram_Only", 0, 0) + ModeText("Shared_Sram", 1, 0) +
+                     ModeText("Dedicated_Sram", 1, 1);
+  for (const int kibibytes : {256, 384, 512}) {
+    text +=
+        fmt::format("[Memory_Mode.Dedicated_Sram_{}KB]\ninherit=Memory_Mode.Dedicated_Sram\narena_cache_size={}\n\n",
+                    kibibytes, kibibytes * 1024);
+  }
+  return {std::string(kArmConfigName), std::move(text)};
+}
+
+ConfigFile VendorConfig() { return {"(built in)", SystemsText(kVendorSystems)}; }
+
+std::span<const Board> Boards() { return kBoards; }
+
+const Board& FindBoard(std::string_view name) {
+  for (const Board& board : kBoards) {
+    if (SameName(board.name, name)) return board;
+  }
+  throw InputError("unknown board '{}'; {}", name, DidYouMean(name, NamesOf(kBoards)));
+}
+
+}  // namespace carina

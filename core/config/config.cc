@@ -1,0 +1,181 @@
+#include "core/config/config.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/error.h"
+#include "core/config/built_in.h"
+#include "core/config/quantity.h"
+#include "core/config/spelling.h"
+
+namespace carina {
+namespace {
+
+constexpr std::string_view kDefaultAccelerator = "ethos-u55-256";
+constexpr size_t kMaxConfigFiles = 16;
+
+// Parses the value of a key, and adds its place to any complaint.
+template <typename Parse>
+auto ReadKey(const IniSection& section, std::string_view key, Parse parse)
+    -> std::optional<decltype(parse(std::string_view()))> {
+  const auto found = section.values.find(LowerCase(key));
+  if (found == section.values.end()) return std::nullopt;
+  try {
+    return parse(found->second.text);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}: {}", found->second.place, found->second.key, error.what());
+  }
+}
+
+template <typename Parse>
+auto RequireKey(const IniSection& section, std::string_view key, Parse parse) {
+  const auto value = ReadKey(section, key, parse);
+  if (!value) throw InputError("{}: {} lacks the key {}", section.place, section.name, key);
+  return *value;
+}
+
+int ParseChoice(std::string_view text, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find_if(names, [&](std::string_view name) { return SameName(name, text); });
+  if (found == names.end())
+    throw InputError("'{}' is unknown; {}", text, DidYouMean(text, {names.begin(), names.end()}));
+  return static_cast<int>(found - names.begin());
+}
+
+double ParseClock(std::string_view text) {
+  const double hertz = ParseHertz(text);
+  if (hertz < 1e5 || hertz > 1e11)
+    throw InputError("{} Hz is no NPU's clock; write 400e6 or 400MHz for 400 MHz", hertz);
+  return hertz;
+}
+
+double ParseClockScale(std::string_view text) {
+  const double scale = ParseRatio(text);
+  if (scale < 1e-4 || scale > 16) throw InputError("'{}' is not a share of core_clock from 0.0001 to 16", text);
+  return scale;
+}
+
+Memory ReadMemory(const IniSection& system, MemoryKind kind) {
+  const auto key = [&](std::string_view figure) {
+    return fmt::format("{}_{}", kMemoryNames[static_cast<int>(kind)], figure);
+  };
+  const auto count = [&](std::string_view figure, int least, int most) {
+    const auto parse = [&](std::string_view text) {
+      const int64_t value = ParseCount(text);
+      if (value < least || value > most) throw InputError("{} is not from {} to {}", value, least, most);
+      return static_cast<int>(value);
+    };
+    return ReadKey(system, key(figure), parse).value_or(least);
+  };
+  return {.kind = kind,
+          .clock_scale = ReadKey(system, key("clock_scale"), ParseClockScale).value_or(1),
+          .ports_used = count("ports_used", 1, 16),
+          .read_latency = count("read_latency", 0, 1'000'000),
+          .write_latency = count("write_latency", 0, 1'000'000),
+          .max_reads = count("max_reads", 0, 1'000'000),
+          .max_writes = count("max_writes", 0, 1'000'000)};
+}
+
+// The three areas decide the kind of mode; the names of sections and ports do not.
+Target ReadTarget(const Accelerator& accelerator, const IniSection& system, const IniSection& mode) {
+  using enum MemoryKind;
+  const auto memory_of = [&](std::string_view area) {
+    static constexpr std::string_view kPorts[] = {"Axi0", "Axi1"};
+    const int port = RequireKey(mode, area, [](std::string_view text) { return ParseChoice(text, kPorts); });
+    return static_cast<MemoryKind>(RequireKey(system, fmt::format("axi{}_port", port),
+                                              [](std::string_view text) { return ParseChoice(text, kMemoryNames); }));
+  };
+  const auto refuse = [&](const std::string& area, std::string_view rule) {
+    return InputError("{}: {} of {} is {} in {}, but {}", mode.values.at(area).place, area, mode.name,
+                      kMemoryNames[static_cast<int>(memory_of(area))], system.name, rule);
+  };
+  const MemoryKind constants = memory_of("const_mem_area");
+  const MemoryKind arena = memory_of("arena_mem_area");
+  if (memory_of("cache_mem_area") != kSram) throw refuse("cache_mem_area", "the cache must be in Sram");
+  if (arena != kSram && arena != kDram) throw refuse("arena_mem_area", "the arena must be in Sram or Dram");
+  if (constants == kSram && arena != kSram) throw refuse("const_mem_area", "then the arena must be in Sram too");
+
+  Target target{.accelerator = &accelerator,
+                .core_clock_hz = RequireKey(system, "core_clock", ParseClock),
+                .sram = ReadMemory(system, kSram),
+                .external = ReadMemory(system, constants)};
+  if (constants == kSram) target.mode = MemoryMode::kSramOnly;
+  if (arena == kDram) target.mode = MemoryMode::kDedicatedSram;
+  return target;
+}
+
+std::string_view DefaultSystemConfig(const Accelerator& accelerator) {
+  if (accelerator.product == Product::kU55) return "Ethos_U55_High_End_Embedded";
+  return accelerator.product == Product::kU65 ? "Ethos_U65_Client_Server" : "Ethos_U85_SYS_DRAM_Mid";
+}
+
+// Dedicated SRAM needs DRAM for the arena, so a system with flash alone shares its SRAM.
+std::string_view DefaultMemoryMode(const Accelerator& accelerator, const IniSection& system) {
+  const auto port = system.values.find("axi1_port");
+  const bool has_dram = port != system.values.end() && SameName(port->second.text, "Dram");
+  return accelerator.product != Product::kU55 && has_dram ? "Dedicated_Sram_384KB" : "Shared_Sram";
+}
+
+// Someone who passes a file means its sections, not a built-in one.
+IniSection ChooseSection(const Sections& sections, SectionKind kind, std::string_view given, std::string_view usual) {
+  if (!given.empty() && given != "internal-default") return sections.Flatten(kind, given);
+  const std::vector<std::string> names = sections.Names(kind);
+  if (names.size() == 1) return sections.Flatten(kind, names[0]);
+  if (names.empty() || std::ranges::find(names, usual) != names.end()) return sections.Flatten(kind, usual);
+  throw InputError("the configuration leaves a choice: set {} to one of {}",
+                   kind == SectionKind::kSystemConfig ? "--system-config" : "--memory-mode", fmt::join(names, ", "));
+}
+
+TargetRequest WithBoard(TargetRequest request) {
+  if (request.board.empty()) return request;
+  const Board& board = FindBoard(request.board);
+  if (request.accelerator.empty()) request.accelerator = board.accelerator;
+  if (request.system_config.empty()) request.system_config = board.system_config;
+  if (request.memory_mode.empty()) {
+    request.memory_mode = board.memory_mode;
+    if (!request.arena_cache_bytes && board.arena_cache_bytes > 0) request.arena_cache_bytes = board.arena_cache_bytes;
+  }
+  return request;
+}
+
+}  // namespace
+
+const Sections& BuiltInSections() {
+  static const Sections kSections(std::array{ArmConfig(), VendorConfig()});
+  return kSections;
+}
+
+const Accelerator& ResolveAccelerator(std::string_view name) {
+  std::string full = LowerCase(name);
+  std::ranges::replace(full, '_', '-');
+  if (!full.starts_with("ethos")) full.insert(0, "ethos-");
+  if (const Accelerator* accelerator = FindAccelerator(full)) return *accelerator;
+  throw InputError("unknown accelerator '{}'; {}", name, DidYouMean(full, NamesOf(Accelerators())));
+}
+
+ResolvedTarget ResolveTarget(const TargetRequest& request) {
+  if (request.config_files.size() > kMaxConfigFiles) throw InputError("more than {} config files", kMaxConfigFiles);
+  const TargetRequest full = WithBoard(request);
+  const Accelerator& accelerator =
+      ResolveAccelerator(full.accelerator.empty() ? kDefaultAccelerator : full.accelerator);
+  const Sections sections(full.config_files, &BuiltInSections());
+  const IniSection system =
+      ChooseSection(sections, SectionKind::kSystemConfig, full.system_config, DefaultSystemConfig(accelerator));
+  const IniSection mode =
+      ChooseSection(sections, SectionKind::kMemoryMode, full.memory_mode, DefaultMemoryMode(accelerator, system));
+
+  const auto addressable = [&](int64_t bytes) {
+    if (bytes >= 0 && bytes <= accelerator.address_space_bytes()) return bytes;
+    throw InputError("an arena cache size of {} is outside the {} that {} can address", bytes,
+                     FormatBytes(accelerator.address_space_bytes()), accelerator.name);
+  };
+  const auto parse_size = [&](std::string_view text) { return addressable(ParseBytes(text)); };
+  return {.target = ReadTarget(accelerator, system, mode),
+          .sram_budget_bytes = full.arena_cache_bytes ? addressable(*full.arena_cache_bytes)
+                                                      : ReadKey(mode, "arena_cache_size", parse_size),
+          .system_config = system.name,
+          .memory_mode = mode.name};
+}
+
+}  // namespace carina

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/config/ini.h"
+#include "core/config/sections.h"
+#include "core/target/target.h"
+
+namespace carina {
+
+// A target as the user names it. What is empty comes from the board, or else from Vela's defaults.
+struct TargetRequest {
+  std::string board;
+  std::string accelerator;
+  std::vector<ConfigFile> config_files;  // Sections that these lack are taken from the built-in ones.
+  std::string system_config, memory_mode;
+  std::optional<int64_t> arena_cache_bytes;
+};
+
+struct ResolvedTarget {
+  Target target;
+  std::optional<int64_t> sram_budget_bytes;  // The request's, the board's or the memory mode's, in that order.
+  std::string system_config, memory_mode;    // As their sections spell them.
+};
+
+// Thread-safe. Throws InputError, with the likely spelling of an unknown name, or the file, line and key at fault.
+ResolvedTarget ResolveTarget(const TargetRequest& request);
+
+// Takes "ethos-u55-128", "u55-128" or "Ethos_U55_128". Throws InputError.
+const Accelerator& ResolveAccelerator(std::string_view name);
+
+// Arm's standard sections and those of the boards.
+const Sections& BuiltInSections();
+
+}  // namespace carina

@@ -1,0 +1,1 @@
+carina_test(config carina_config)

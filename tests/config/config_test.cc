@@ -1,0 +1,179 @@
+#include "core/config/config.h"
+
+#include <gmock/gmock.h>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "core/base/error.h"
+#include "core/config/built_in.h"
+#include "core/config/quantity.h"
+#include "tests/support/files.h"
+
+namespace carina {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+constexpr std::string_view kBoardFile = R"([System_Config.Mine]
+core_clock=400e6
+axi0_port=Sram
+axi1_port=OffChipFlash
+Sram_read_latency=29
+OffChipFlash_clock_scale=0.121
+[Memory_Mode.Mine]
+const_mem_area=Axi1
+arena_mem_area=Axi0
+cache_mem_area=Axi0
+arena_cache_size=24576
+)";
+
+std::string Edited(std::string_view from, std::string_view to) {
+  return boost::replace_all_copy(std::string(kBoardFile), from, to);
+}
+
+ResolvedTarget ResolveTexts(const std::vector<std::string>& texts) {
+  TargetRequest request{.system_config = "Mine", .memory_mode = "Mine"};
+  for (const std::string& text : texts) request.config_files.push_back({"board.ini", text});
+  return ResolveTarget(request);
+}
+
+auto ValuesOf(const ResolvedTarget& resolved) {
+  const Target& target = resolved.target;
+  return std::tuple(target.core_clock_hz, target.mode, target.sram, target.external, resolved.sram_budget_bytes);
+}
+
+ConfigFile ConformanceConfig(const std::string& name) {
+  const Bytes bytes = test::ReadBytes(test::ConformanceDir() / "configs" / name);
+  return {name, {bytes.begin(), bytes.end()}};
+}
+
+TEST(Config, ReadsAFileAndDefaultsAbsentKeys) {
+  EXPECT_EQ(ValuesOf(ResolveTexts({std::string(kBoardFile)})),
+            std::tuple(400e6, MemoryMode::kSharedSram, Memory{.read_latency = 29},
+                       Memory{.kind = MemoryKind::kOffChipFlash, .clock_scale = 0.121}, 24576));
+}
+
+TEST(Config, ReadsFilesAsPeopleWriteThem) {
+  const std::string clean(kBoardFile);
+  std::string utf16 = "\xFF\xFE";
+  for (const char letter : Edited("\n", "\r\n")) utf16 += {letter, '\0'};
+  const std::vector<std::vector<std::string>> forms = {
+      {"# A comment\n" + clean},
+      {"\uFEFF" + clean},
+      {utf16},
+      {Edited("=", ": ")},
+      {Edited("\n", "\r")},
+      {Edited("\nSram", "\n    Sram")},
+      {Edited("OffChipFlash_clock_scale", "OFFCHIPFLASH_Clock_Scale")},
+      {Edited("=Sram", "=SRAM ; on chip")},
+      {Edited("=Axi1", " = \"Axi1\"")},
+      {Edited("24576", "0x6000")},
+      {Edited("24576", "24K")},
+      {Edited("24576", "24,576")},
+      {Edited("0.121", "0,121")},
+      {Edited("400e6", "400 MHz")},
+      {"[DEFAULT]\ncore_clock=400e6\n" + Edited("core_clock=400e6\n", "")},
+      {Edited("axi0_port=Sram", "inherit=System_Config.Base") + "[System_Config.Base]\ncore_clock=1e9\naxi0_port=Sram"},
+      {Edited("400e6", "100e6"), "[System_Config.Mine]\ncore_clock=400e6"},
+      {clean, clean},
+  };
+  for (const auto& form : forms) EXPECT_EQ(ValuesOf(ResolveTexts(form)), ValuesOf(ResolveTexts({clean}))) << form[0];
+}
+
+TEST(Config, NamesTheFileLineAndKeyAtFault) {
+  const std::vector<std::array<std::string, 3>> cases = {
+      {Edited("Sram_read_latency", "Sram_read_latncy"), "board.ini:5", "did you mean 'Sram_read_latency'?"},
+      {Edited("400e6", "400"), "board.ini:2: core_clock", "400MHz"},
+      {Edited("0.121", "0"), "board.ini:6: OffChipFlash_clock_scale", "share"},
+      {Edited("axi0_port=Sram\n", ""), "board.ini:1", "axi0_port"},
+      {Edited("=Sram", "=Srom"), "board.ini:3: axi0_port", "did you mean 'Sram'?"},
+      {Edited("24576", "24.576"), "board.ini:11: arena_cache_size", "ambiguous"},
+      {Edited("24576", "5GiB"), "board.ini:11: arena_cache_size", "can address"},
+      {Edited("arena_mem_area=Axi0", "arena_mem_area=Axi1"), "board.ini:9", "must be in Sram or Dram"},
+      {Edited("Sram_read_latency=29", "core_clock=1e9"), "board.ini:5", "already set"},
+      {Edited("Sram_read_latency=29", "arena_cache_size=1"), "board.ini:5", "belongs in a [Memory_Mode.NAME]"},
+      {Edited("Sram_read_latency=29", "inherit=System_Config.None"), "board.ini:5", "not defined"},
+      {Edited("24576", "1\ninherit=Memory_Mode.B\n[Memory_Mode.B]\ninherit=Memory_Mode.Mine"), "board.ini:14", "own"},
+      {Edited("[Memory_Mode.", "[MemoryMode."), "board.ini:7", "neither"},
+  };
+  for (const auto& each : cases) {
+    EXPECT_THAT([&] { ResolveTexts({each[0]}); },
+                ThrowsMessage<InputError>(AllOf(HasSubstr(each[1]), HasSubstr(each[2]))));
+  }
+}
+
+TEST(Config, IgnoresTheNamesOfSectionsAndPorts) {
+  const ResolvedTarget renamed = ResolveTarget({.config_files = {{"a.ini", Edited(".Mine", ".Ethos_U55_Mine")}}});
+  std::string swapped = Edited("axi0_port=Sram\naxi1_port", "axi1_port=Sram\naxi0_port");
+  swapped += "[Memory_Mode.Swapped]\ninherit=Mine\nconst_mem_area=Axi0\narena_mem_area=Axi1\ncache_mem_area=Axi1";
+
+  EXPECT_EQ(ValuesOf(renamed), ValuesOf(ResolveTexts({std::string(kBoardFile)})));
+  EXPECT_EQ(ValuesOf(ResolveTarget({.config_files = {{"a.ini", swapped}}, .memory_mode = "Swapped"})),
+            ValuesOf(renamed));
+}
+
+TEST(Config, HasVelasDefaults) {
+  EXPECT_EQ(ResolveTarget({}).target.accelerator->name, "ethos-u55-256");
+  EXPECT_EQ(ResolveTarget({}).system_config, "Ethos_U55_High_End_Embedded");
+  EXPECT_EQ(ResolveTarget({}).sram_budget_bytes, std::nullopt);
+  EXPECT_EQ(ResolveTarget({.accelerator = "u65-512"}).system_config, "Ethos_U65_Client_Server");
+  EXPECT_EQ(ResolveTarget({.accelerator = "Ethos_U85_256"}).sram_budget_bytes, 393216);
+  EXPECT_EQ(ResolveTarget({.memory_mode = "Sram_Only"}).target.mode, MemoryMode::kSramOnly);
+}
+
+TEST(Config, SuggestsNames) {
+  EXPECT_THAT([] { ResolveTarget({.accelerator = "ethos-u55-129"}); },
+              ThrowsMessage<InputError>(HasSubstr("'ethos-u55-128'?")));
+  EXPECT_THAT([] { ResolveTarget({.memory_mode = "SharedSram"}); },
+              ThrowsMessage<InputError>(HasSubstr("'Shared_Sram'?")));
+  EXPECT_THAT([] { ResolveTarget({.board = "nxp-imx39"}); }, ThrowsMessage<InputError>(HasSubstr("'nxp-imx93'?")));
+}
+
+TEST(Config, OptionsOverrideABoard) {
+  for (const Board& board : Boards()) {
+    const ResolvedTarget resolved = ResolveTarget({.board = std::string(board.name), .arena_cache_bytes = 4096});
+    EXPECT_EQ(resolved.target.accelerator->name, board.accelerator);
+    EXPECT_EQ(resolved.sram_budget_bytes, 4096);
+  }
+}
+
+TEST(Config, BuiltInFiguresEqualTheVendorsFiles) {
+  CARINA_REQUIRE_CONFORMANCE();
+  const std::vector<ConfigFile> files = {ConformanceConfig("arm.ini"), ConformanceConfig("alif_ensemble.ini")};
+  for (const std::string& name : BuiltInSections().Names(SectionKind::kSystemConfig)) {
+    EXPECT_EQ(ValuesOf(ResolveTarget({.system_config = name})),
+              ValuesOf(ResolveTarget({.config_files = files, .system_config = name})))
+        << name;
+  }
+}
+
+TEST(Config, LoadsEveryVendorsFile) {
+  CARINA_REQUIRE_CONFORMANCE();
+  for (const char* file : {"arm.ini", "alif_ensemble.ini", "ambiq.ini", "openmv.ini"}) {
+    const std::vector<ConfigFile> files = {ConformanceConfig(file)};
+    for (const std::string& name : Sections(files).Names(SectionKind::kSystemConfig)) {
+      EXPECT_GE(ResolveTarget({.config_files = files, .system_config = name}).target.core_clock_hz, 160e6);
+    }
+  }
+}
+
+TEST(Quantity, ParsesUnitsAndRefusesWhatIsAmbiguous) {
+  EXPECT_EQ(ParseBytes("1.5 MiB"), 1572864);
+  EXPECT_EQ(ParseBytes("0xAB"), 171);
+  EXPECT_DOUBLE_EQ(ParseSeconds("2,5ms"), 0.0025);
+  for (const char* text : {"", "-1", "1,500MiB", "1.5", "nan", "1e30", "12 apples"}) {
+    EXPECT_THROW(ParseBytes(text), InputError) << text;
+  }
+  EXPECT_THROW(ParseSeconds("5"), InputError);
+}
+
+TEST(Quantity, Formats) {
+  EXPECT_EQ(FormatBytes(38400), "37.5 KiB");
+  EXPECT_EQ(FormatSeconds(0.005126), "5.13 ms");
+  EXPECT_EQ(FormatCount(-123456), "-123,456");
+}
+
+}  // namespace
+}  // namespace carina
