@@ -1,0 +1,1 @@
+carina_library(memory carina_base)

@@ -1,0 +1,1 @@
+carina_test(memory carina_memory)
