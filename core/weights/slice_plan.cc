@@ -14,7 +14,6 @@ struct Cell {
   bool zeros;
 };
 constexpr uint32_t kCellSymbols = 64;
-constexpr uint32_t kLeastCluster = 16;
 
 std::vector<Cell> CutIntoCells(ByteView symbols) {
   const auto size = static_cast<uint32_t>(symbols.size());
@@ -24,7 +23,7 @@ std::vector<Cell> CutIntoCells(ByteView symbols) {
   for (uint32_t at = 0; at < size;) {
     uint32_t end = at;
     while (end + 8 <= size && Load<uint64_t>(&symbols[end]) == 0) end += 8;
-    if (end - at >= kLeastCluster) {
+    if (end - at >= kLeastZeroCluster) {
       if (begin < at) cells.push_back({begin, at, false});
       cells.push_back({at, end, true});
       begin = at = end;
@@ -172,7 +171,7 @@ class SliceSearch {
     dense_pricer_.emplace(palettes_[kDense], alphabet, false);
     if (try_runs) {
       histogram[0] = 0;
-      palettes_[kRuns] = ChoosePalette(histogram, alphabet).palette;
+      palettes_[kRuns] = ChoosePalette(histogram, alphabet, headers).palette;
       runs_pricer_.emplace(palettes_[kRuns], alphabet, true);
     }
   }
@@ -190,11 +189,13 @@ class SliceSearch {
     Kind from;
   };
 
-  // The cheapest way to start a slice after `ends`.
-  Entry Enter(const PathEnds& ends, Kind kind) const {
+  // The cheapest way to start a slice at a cell. Only a slice that sends its palette can start with a run.
+  Entry Enter(size_t cell, Kind kind) const {
+    const PathEnds& ends = ends_[cell];
+    const bool may_keep_palette = kind == kDense || !cells_[cell].zeros;
     Entry best{INT32_MAX, kind};
     for (const Kind from : {kDense, kRuns, kZeros}) {
-      const int32_t bits = ends[from].bits + (from == kind && kind != kZeros ? 0 : palettes_[kind].header_bits());
+      const int32_t bits = ends[from].bits + (from == kind && may_keep_palette ? 0 : palettes_[kind].header_bits());
       if (bits < best.bits) best = {bits, from};
     }
     best.bits += kSliceOverheadBits + (kind == kDense ? 0 : 6);
@@ -205,19 +206,18 @@ class SliceSearch {
     const Cell& cell = cells_[index];
     const ByteView symbols = symbols_.subspan(cell.begin, cell.end - cell.begin);
     const auto size = static_cast<int32_t>(symbols.size());
-    const PathEnds& before = ends_.back();
     PathEnds after;
-    dense_.Extend(index, Enter(before, kDense).bits,
+    dense_.Extend(index, Enter(index, kDense).bits,
                   cell.zeros ? dense_pricer_->PriceZeros(size) : dense_pricer_->Price(symbols, size), 0, 0,
                   after[kDense]);
     if (runs_pricer_) {
       const RunPricer::Cost cost = run_pricer_.Price(symbols, cell.zeros);
       Lanes<int32_t> index_bits = runs_pricer_->Price(cell.zeros ? ByteView{} : symbols, cost.indices);
       std::fill(index_bits.begin() + IndexCoding::kCount, index_bits.end(), kNever);
-      const int32_t restart_bits = Enter(before, kRuns).bits;
+      const int32_t restart_bits = Enter(index, kRuns).bits;
       for (uint8_t z = 0; z < 4; ++z) runs_[z].Extend(index, restart_bits, index_bits, cost.bits[z], z, after[kRuns]);
     }
-    if (cell.zeros) after[kZeros] = {Enter(before, kZeros).bits + 6 + size / 8, index};
+    if (cell.zeros) after[kZeros] = {Enter(index, kZeros).bits + 6 + size / 8, index};
     return after;
   }
 
@@ -236,7 +236,7 @@ class SliceSearch {
         plan.slices.push_back({end, kRuns, {path.coding}, path.run_remainder_bits});
       }
       cell = path.first_cell;
-      kind = Enter(ends_[cell], kind).from;
+      kind = Enter(cell, kind).from;
     }
     std::ranges::reverse(plan.slices);
     return plan;

@@ -14,6 +14,9 @@ inline constexpr int kSliceOverheadBits = 23 + 6;
 // What it costs to leave a slice for one that holds only a run of zeros and to come back, without palette entries.
 inline constexpr int kZeroSliceOverheadBits = 2 * (23 + 13) + 18;
 
+// Fewer zeros in a row never repay a slice of their own.
+inline constexpr uint32_t kLeastZeroCluster = 16;
+
 inline constexpr int kNoZeroRuns = -1;
 
 struct PlannedSlice {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -77,11 +78,12 @@ class StreamWriter {
         cached = std::make_unique<IndexFragments>(IndicesOf(palette, alphabet_), slice.coding,
                                                   slice.coding.remainder_bits(palette));
       }
-      // Zeros at the start of the next slice join this one's last run: a run in front would need a new palette.
+      // A few zeros at the start of the next slice join this one's last run: a run in front would need a new palette.
       size_t end = slice.end;
       if (slice.run_remainder_bits != kNoZeroRuns && &slice != &plan.slices.back()) {
-        const PlannedSlice& next = *std::next(&slice);
-        while (end < next.end && symbols[end] == 0) ++end;
+        const size_t limit = std::min(std::next(&slice)->end, end + kLeastZeroCluster);
+        const uint8_t* zeros_end = std::find_if(&symbols[end], symbols.data() + limit, std::identity());
+        if (zeros_end < symbols.data() + limit) end = zeros_end - symbols.data();
       }
       while (begin < end) begin += WriteSlice(symbols.subspan(begin, end - begin), slice, palette, *cached);
     }
