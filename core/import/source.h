@@ -32,7 +32,7 @@ struct ImportOptions {
 };
 
 struct Imported {
-  // Operators whose operands are all constant are folded, and no Host in it is dead. Other operations may be.
+  // Nothing in it is dead. Operators whose operands are all constant are folded, unless they are layers.
   Graph graph;
   std::vector<OperatorNote> inexact;
   std::vector<std::string> warnings;

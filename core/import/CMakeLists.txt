@@ -1,0 +1,1 @@
+carina_library(import carina_ir carina_tflite)

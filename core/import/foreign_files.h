@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "core/base/bytes.h"
+
+namespace carina {
+
+// For a file that is neither TFLite nor TOSA: what it seems to be, and how to get a model from it.
+std::string ExplainForeignFile(ByteView file);
+
+}  // namespace carina

@@ -1,0 +1,48 @@
+#pragma once
+
+// Small graphs that the TFLite and the TOSA importer share.
+
+#include <functional>
+
+#include "core/ir/builder.h"
+
+namespace carina {
+
+// An operator that would take more operations than this is refused.
+inline constexpr int64_t kMaxPieces = 4096;
+// Throws Unsupported beyond that. `what` is a plural, as in "time steps".
+void LimitPieces(int64_t count, std::string_view what);
+
+// Products are summed from an input and weights, each less its zero point.
+struct Factors {
+  ValueId input, weights;
+  int64_t input_zero_point = 0, weight_zero_point = 0;
+};
+
+// `conv.input` is NHWC and the weights are [outputs, height, width, depth]. Input position i and tap t add to output
+// i * stride + t - pad_before, and the padding may be negative.
+ValueId TransposedConv(GraphBuilder& b, const Conv& conv, const TensorType& result);
+
+// [rows, k] times the transpose of [columns, k].
+ValueId Dense(GraphBuilder& b, const Factors& factors, const Requant& requant, DataType result);
+
+// [batch, rows, k] times the transpose of [batch, columns, k]. The weights may have a batch of 1.
+ValueId BatchedDense(GraphBuilder& b, const Factors& factors, const Requant& requant, DataType result);
+
+// `condition` holds 0 or 1. All three broadcast.
+ValueId Selected(GraphBuilder& b, ValueId condition, ValueId if_true, ValueId if_false);
+
+// The value in a wider type, or its low bits in one that is not.
+ValueId Converted(GraphBuilder& b, ValueId input, DataType type);
+
+// The input repeated `multiples[axis]` times along each axis.
+ValueId Tiled(GraphBuilder& b, ValueId input, const std::vector<int64_t>& multiples);
+
+// Turns the operations from `first` on whose operands are all constant into constants, except for layers and results
+// much larger than their operands. Throws Unsupported if the data breaks what an operation needs.
+void FoldConstantsFrom(Graph& graph, size_t first);
+
+// Keeps the operations from `first` on for which `keep` holds, given their index.
+void KeepOperations(Graph& graph, size_t first, const std::function<bool(size_t)>& keep);
+
+}  // namespace carina

@@ -1,0 +1,1 @@
+carina_test(import carina_import)
