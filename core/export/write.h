@@ -8,8 +8,8 @@
 
 namespace carina {
 
-// The file of a compiled model; the same arguments give the same bytes. A folded tensor in no run's outputs becomes a
-// constant. Throws InputError if the model does not fit the format: the raw one holds one NPU run and nothing else.
+// The file of a compiled model; the same arguments give the same bytes. Throws InputError if the model
+// does not fit the format: the raw one holds one NPU run and nothing else.
 Bytes WriteArtifact(const Source& source, const CompiledModel& model, ArtifactFormat format);
 
 // Nothing unless the source has `ethos-u` operators. Their addresses agree only with the plan that they came with, so

@@ -1,0 +1,1 @@
+carina_library(export carina_import carina_target)

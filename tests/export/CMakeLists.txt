@@ -1,0 +1,1 @@
+carina_test(export carina_export)
