@@ -7,7 +7,19 @@ option(CARINA_WERROR "Treat warnings as errors" OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/CarinaTargets.cmake)
 
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(carina_static_fmt OBJECT cmake/static_fmt.cc)
+target_compile_features(carina_static_fmt PRIVATE cxx_std_20)
+target_link_libraries(carina_static_fmt PRIVATE fmt::fmt)
+
 add_subdirectory(core)
+if(TARGET carina_core)
+  add_subdirectory(proto)
+  add_subdirectory(client)
+endif()
 
 if(CARINA_BUILD_TESTS)
   enable_testing()

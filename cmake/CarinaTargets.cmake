@@ -19,6 +19,16 @@ function(carina_library name)
   target_link_libraries(carina_${name} PUBLIC ${ARGN})
 endfunction()
 
+# carina_program(NAME [DEPENDENCY...]): the program NAME, from the sources of the current folder, linked to start quickly.
+function(carina_program name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_executable(${name} ${sources} $<TARGET_OBJECTS:carina_static_fmt>)
+  carina_compile_options(${name})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -no-pie LINKER:--as-needed,--gc-sections)
+  install(TARGETS ${name})
+endfunction()
+
 # carina_test(NAME [DEPENDENCY...]): the GoogleTest program NAME_test, from the sources of the current folder.
 function(carina_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)

@@ -19,17 +19,6 @@ std::string_view Trim(std::string_view text, std::string_view marks = " \t") {
   return begin == std::string_view::npos ? "" : text.substr(begin, text.find_last_not_of(marks) + 1 - begin);
 }
 
-// What editors add to a file without showing it.
-std::string WithoutInvisibles(std::string text) {
-  // The grammar is ASCII and UTF-8 has none of these bytes, so this is all that UTF-16 needs.
-  std::erase_if(text, [](unsigned char byte) { return byte == 0 || byte >= 0xFE; });
-  boost::erase_all(text, "\uFEFF");
-  boost::replace_all(text, "\u00A0", " ");
-  boost::replace_all(text, "\r\n", "\n");
-  std::ranges::replace(text, '\r', '\n');
-  return text;
-}
-
 size_t OpenSection(std::vector<IniSection>& sections, std::string_view line, const std::string& place) {
   if (!line.ends_with(']')) throw InputError("{}: '{:.60}' lacks its closing ']'", place, line);
   const std::string_view name = Trim(line.substr(1, line.size() - 2));
@@ -54,6 +43,16 @@ void AddValue(IniSection& section, std::string_view line, const std::string& pla
 }
 
 }  // namespace
+
+std::string WithoutInvisibles(std::string text) {
+  // The grammar is ASCII and UTF-8 has none of these bytes, so this is all that UTF-16 needs.
+  std::erase_if(text, [](unsigned char byte) { return byte == 0 || byte >= 0xFE; });
+  boost::erase_all(text, "\uFEFF");
+  boost::replace_all(text, "\u00A0", " ");
+  boost::replace_all(text, "\r\n", "\n");
+  std::ranges::replace(text, '\r', '\n');
+  return text;
+}
 
 std::vector<IniSection> ParseIni(const ConfigFile& file) {
   if (file.text.size() > kMaxFileBytes) throw InputError("{}: a configuration file may hold 1 MiB at most", file.name);

@@ -26,6 +26,9 @@ struct IniSection {
   IniValues values;
 };
 
+// Text without what editors add and do not show: byte-order marks, no-break spaces and other line ends than LF.
+std::string WithoutInvisibles(std::string text);
+
 // Reads the sections of one file, in order; one that comes twice is joined. Takes `=` and `:`, `;` and `#` comments
 // (also after a value), quotes, any indentation and any line end. Throws InputError, which names the file and line.
 std::vector<IniSection> ParseIni(const ConfigFile& file);

@@ -1,0 +1,71 @@
+#pragma once
+
+// The groups of options that the compiling verbs share.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/library/compiler.h"
+#include "core/os/flags.h"
+
+namespace carina::client {
+
+// What to compile for.
+class TargetFlags {
+ public:
+  // --board, --accelerator-config and --arena-cache-size.
+  void DeclareChip(Flags& flags);
+  // All the others.
+  void DeclareRest(Flags& flags);
+  void Declare(Flags& flags) {
+    DeclareChip(flags);
+    DeclareRest(flags);
+  }
+
+  // Reads the configuration files, whose paths start from `folder`. An `output` that ends in .npz asks for the raw
+  // format.
+  v1::CompileOptions Options(const std::string& output = "", const std::string& folder = "") const;
+
+ private:
+  v1::CompileOptions options_;
+  std::vector<std::string> config_paths_;
+};
+
+// Where to compile.
+class ServerFlags {
+ public:
+  void Declare(Flags& flags);
+
+  bool is_remote() const { return !server_.empty(); }
+  std::unique_ptr<Compiler> Connect() const;
+  Request RequestFor(ByteView model, const std::string& path) const;
+
+ private:
+  std::string server_;
+  int threads_ = 0;
+  std::map<std::string, std::string> labels_;
+};
+
+// Limits that a build must keep.
+class Gates {
+ public:
+  void Declare(Flags& flags);
+
+  bool any() const { return max_cpu_operators_ || max_latency_seconds_ || max_sram_bytes_ || max_flash_bytes_; }
+  // A sentence for each limit that is passed.
+  std::vector<std::string> Misses(const v1::Report& report) const;
+
+ private:
+  std::optional<int64_t> max_cpu_operators_;
+  std::optional<double> max_latency_seconds_;
+  std::optional<int64_t> max_sram_bytes_, max_flash_bytes_;
+};
+
+int ExitStatusOf(Code code);
+
+// Throws UsageError if an output would replace an input or another output. Empty paths are skipped.
+void CheckDistinct(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs);
+
+}  // namespace carina::client

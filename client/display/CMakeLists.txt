@@ -1,0 +1,1 @@
+carina_library(display carina_convert)

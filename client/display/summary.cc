@@ -1,0 +1,95 @@
+#include "client/display/summary.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "client/display/table.h"
+#include "client/display/terminal.h"
+#include "core/config/quantity.h"
+
+namespace carina::client {
+namespace {
+
+constexpr int kAdviceShown = 3;
+
+std::string SummaryLine(std::string_view label, std::string_view value, std::string_view remark) {
+  return fmt::format("  {:<9}{}  {}\n", label, Tinted(stdout, Tint::kBold, fmt::format("{:<9}", value)),
+                     Printable(remark));
+}
+
+// As in "2 GATHER, 1 WHILE".
+std::string CountByType(const google::protobuf::RepeatedPtrField<v1::OperatorNote>& notes) {
+  std::map<std::string, int> counts;
+  for (const v1::OperatorNote& note : notes) ++counts[note.type()];
+  std::string text;
+  for (const auto& [type, count] : counts) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, type);
+  return text;
+}
+
+std::string MemoryLines(const v1::Report& report) {
+  const v1::Target& target = report.target();
+  const bool dedicated = target.placement() == v1::PLACEMENT_DEDICATED_SRAM;
+  std::string role = dedicated ? "fast scratch" : "tensor arena";
+  if (target.has_sram_budget_bytes()) role += ", of a budget of " + FormatBytes(target.sram_budget_bytes());
+  std::string text = SummaryLine("SRAM", FormatBytes(report.sram_bytes()), role);
+  if (dedicated) text += SummaryLine("DRAM", FormatBytes(report.arena_bytes()), "tensor arena");
+  const bool in_sram = target.placement() == v1::PLACEMENT_SRAM_ONLY;
+  return text +
+         SummaryLine("Flash", FormatBytes(report.flash_bytes()),
+                     in_sram ? "weights and commands, which this mode also keeps in SRAM" : "weights and commands");
+}
+
+}  // namespace
+
+void PrintProgress(const v1::Progress& progress, bool quiet) {
+  for (const v1::Pass& pass : progress.passes()) {
+    if (quiet) break;
+    const std::string line = fmt::format("  {:<22}{:>8.2f} ms{}{}", pass.name(), pass.milliseconds(),
+                                         pass.changes().empty() ? "" : "  ", pass.changes());
+    fmt::print(stderr, "{}\n", Tinted(stderr, Tint::kFaint, Printable(line)));
+  }
+  for (const v1::Diagnostic& diagnostic : progress.diagnostics()) {
+    if (diagnostic.severity() == v1::SEVERITY_WARNING) {
+      PrintWarning(diagnostic.message());
+    } else if (!quiet) {
+      PrintNote(diagnostic.message());
+    }
+  }
+}
+
+std::string SummaryOf(const v1::Report& report) {
+  const v1::Target& target = report.target();
+  std::string text = Printable(fmt::format("{} at {:g} MHz, {}, {}{}", target.accelerator(),
+                                           target.core_clock_hz() / 1e6, target.system_config(), target.memory_mode(),
+                                           report.cache_hit() ? " (from the cache)" : ""));
+  text += "\n" + SummaryLine("Latency", FormatSeconds(report.latency_seconds()),
+                             FormatCount(report.cycles()) + " cycles: an estimate, without the CPU's work");
+  text += MemoryLines(report);
+  text += SummaryLine("CPU", fmt::format("{} of {}", report.cpu_operators_size(), report.source_operators()),
+                      report.cpu_operators().empty() ? "operators: all run on the NPU"
+                                                     : "operators: " + CountByType(report.cpu_operators()));
+  if (!report.inexact_operators().empty()) {
+    text += SummaryLine("Inexact", std::to_string(report.inexact_operators_size()),
+                        "operators, off by 1 at most: " + CountByType(report.inexact_operators()));
+  }
+  for (int i = 0; i < std::min(kAdviceShown, report.advice_size()); ++i) {
+    text += fmt::format("  {:<9}{}\n", i == 0 ? "Advice" : "", Printable(report.advice(i).message()));
+  }
+  return text;
+}
+
+std::string LayerTableOf(const v1::Report& report) {
+  Table table({">#", "Operator", "Run as", "Output", ">Cycles", ">MAC use", "Bound by", ">SRAM", "Name"});
+  int index = 0;
+  for (const v1::Layer& layer : report.layers()) {
+    table.Add({std::to_string(index++), layer.source_type(), layer.operation(), ShapeOf(layer),
+               FormatCount(layer.cycles()), fmt::format("{:.0f}%", 100 * layer.mac_utilisation()), layer.bound(),
+               FormatBytes(layer.live_sram_bytes()), layer.name()});
+  }
+  return table.ToText();
+}
+
+std::string ShapeOf(const v1::Layer& layer) { return fmt::to_string(fmt::join(layer.output_shape(), "x")); }
+
+}  // namespace carina::client

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "carina/v1/compiler.pb.h"
+
+namespace carina::client {
+
+// Writes warnings to standard error, and unless `quiet` also passes and notes.
+void PrintProgress(const v1::Progress& progress, bool quiet);
+
+// A few lines: latency, SRAM, flash, what stayed on the CPU, and the first advice.
+std::string SummaryOf(const v1::Report& report);
+
+// A row for each layer.
+std::string LayerTableOf(const v1::Report& report);
+
+// As in "8x8x16".
+std::string ShapeOf(const v1::Layer& layer);
+
+}  // namespace carina::client

@@ -1,0 +1,35 @@
+#include "client/display/terminal.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace carina::client {
+namespace {
+
+void PrintLabelled(Tint tint, std::string_view label, std::string_view message) {
+  fmt::print(stderr, "{} {}\n", Tinted(stderr, tint, label), Printable(message));
+}
+
+}  // namespace
+
+bool IsTerminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
+
+std::string Tinted(std::FILE* stream, Tint tint, std::string_view text) {
+  if (!IsTerminal(stream) || std::getenv("NO_COLOR") != nullptr) return std::string(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(tint), text);
+}
+
+std::string Printable(std::string_view text) {
+  std::string printable(text);
+  std::ranges::replace_if(printable, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, '?');
+  return printable;
+}
+
+void PrintError(std::string_view message) { PrintLabelled(Tint::kRed, "error:", message); }
+void PrintWarning(std::string_view message) { PrintLabelled(Tint::kYellow, "warning:", message); }
+void PrintNote(std::string_view message) { PrintLabelled(Tint::kFaint, "note:", message); }
+
+}  // namespace carina::client

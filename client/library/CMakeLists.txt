@@ -1,0 +1,1 @@
+carina_library(client carina_convert carina_grpc)

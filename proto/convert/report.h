@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "carina/v1/compiler.pb.h"
+#include "core/report.h"
+
+namespace carina {
+
+v1::Pass ToProto(const PassReport& pass);
+v1::Diagnostic ToProto(const Diagnostic& diagnostic);
+// Without the target, which depends on the request and not on the result alone.
+v1::Report ToProto(const Report& report, double core_clock_hz);
+
+// Copies the headline figures.
+void Summarise(const v1::Report& report, v1::Job& job);
+
+// Parts that each fit one gRPC message, and merge to the whole.
+std::vector<v1::Report> SplitReport(v1::Report report);
+
+// The report if it fits one gRPC message; else its first part, marked as abridged.
+v1::Report AbridgeReport(v1::Report report);
+
+}  // namespace carina

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "carina/v1/compiler.pb.h"
+#include "core/target/target.h"
+
+namespace carina {
+
+// The target that some options name. Throws InputError.
+v1::Target TargetOf(const v1::CompileOptions& options);
+
+// Of a message that TargetOf() made.
+Target FromProto(const v1::Target& message);
+
+v1::ListTargetsResponse ListTargets();
+
+}  // namespace carina

@@ -1,0 +1,37 @@
+#pragma once
+
+// The one road from the API's options to the compiler, taken in process and in the server's workers alike.
+
+#include <functional>
+#include <stop_token>
+#include <string_view>
+
+#include "carina/internal/v1/task.pb.h"
+#include "core/base/bytes.h"
+#include "core/base/executor.h"
+
+namespace carina {
+
+using internal::v1::Result;
+using internal::v1::Task;
+
+// `target` is TargetOf(options). Throws InputError.
+Task MakeTask(const v1::CompileOptions& options, const v1::Target& target);
+
+// Either member may be empty.
+struct TaskEvents {
+  std::function<void(const v1::Progress&)> on_progress;
+  std::function<void(std::string_view pass, std::string_view text)> on_dump;
+};
+
+// A failure is a result with a code. It has no artifact digest. `model` must be aligned to 8 bytes.
+Result RunTask(ByteView model, const Task& task, Executor& executor, const std::stop_token& stop,
+               const TaskEvents& events);
+
+// The exception that is being handled.
+Result CurrentFailure();
+
+// Throws the StatusError of a failure.
+void ThrowIfFailed(const Result& result);
+
+}  // namespace carina

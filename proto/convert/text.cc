@@ -1,0 +1,42 @@
+#include "proto/convert/text.h"
+
+#include <fmt/format.h>
+#include <google/protobuf/util/json_util.h>
+#include <openssl/sha.h>
+
+#include <array>
+#include <boost/locale/encoding_utf.hpp>
+
+#include "core/base/error.h"
+
+namespace carina {
+
+std::string ValidUtf8(std::string_view text) {
+  return boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size());
+}
+
+std::string ToJson(const google::protobuf::Message& message, bool indented) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = indented;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
+  CARINA_CHECK(status.ok(), "cannot print JSON: {}", status.ToString());
+  return json;
+}
+
+void FromJson(std::string_view json, google::protobuf::Message& message) {
+  const auto status = google::protobuf::util::JsonStringToMessage({json.data(), json.size()}, &message);
+  if (!status.ok()) throw InputError("not the JSON of a {}: {}", message.GetTypeName(), status.message().ToString());
+}
+
+std::string Digest(std::string_view content) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
+  SHA256(reinterpret_cast<const unsigned char*>(content.data()), content.size(), hash.data());
+  return fmt::format("{:02x}", fmt::join(hash, ""));
+}
+
+std::string_view Version() { return CARINA_VERSION; }
+
+}  // namespace carina

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace google::protobuf {
+class Message;
+}
+
+namespace carina {
+
+// Drops what is not UTF-8. Names in models can hold any bytes, and protobuf's strings cannot.
+std::string ValidUtf8(std::string_view text);
+
+// Protobuf's JSON, with the proto field names and with default values. 64-bit integers are strings in it.
+std::string ToJson(const google::protobuf::Message& message, bool indented = false);
+
+// Throws InputError.
+void FromJson(std::string_view json, google::protobuf::Message& message);
+
+// SHA-256 in lower-case hex.
+std::string Digest(std::string_view content);
+
+// As in "0.1.0".
+std::string_view Version();
+
+}  // namespace carina
