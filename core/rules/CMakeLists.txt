@@ -1,0 +1,1 @@
+carina_library(rules carina_sim)
