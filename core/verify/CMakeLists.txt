@@ -1,0 +1,1 @@
+carina_library(verify carina_import carina_rules)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/base/bytes.h"
+#include "core/export/formats.h"
+#include "core/target/accelerator.h"
+
+namespace carina::verify {
+
+// A command stream as the NPU's driver takes it out of its envelope.
+struct Payload {
+  PayloadFormat format = PayloadFormat::kCop1;
+  const Accelerator* accelerator = nullptr;
+  bool separate_io_regions = false;
+  std::vector<uint32_t> words;
+};
+
+// Throws sim::Fault where the driver would refuse the payload, or read beyond it.
+Payload ParsePayload(ByteView bytes);
+
+}  // namespace carina::verify

@@ -1,0 +1,73 @@
+// Compiles each case, checks the artifact's rules, simulates it, and compares with the case's samples.
+//
+// CARINA_PROFILES is a regular expression that picks rows of profiles.tsv, as in "u[56]5" or "." for all. Without it
+// each case takes a few, in rotation. To write the artifacts that fail to a folder, name it in CARINA_KEEP.
+
+#include "core/compile.h"
+
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "core/base/error.h"
+#include "core/config/config.h"
+#include "tests/conformance/cases.h"
+#include "tests/support/files.h"
+
+namespace carina::test {
+namespace {
+
+using Profile = std::map<std::string, std::string>;
+
+std::vector<Profile> ProfilesFor(const Case& entry) {
+  static const std::vector<Profile> kAll = ReadTable(ConformanceDir() / "profiles.tsv");
+  std::vector<Profile> chosen;
+  if (const char* pattern = std::getenv("CARINA_PROFILES")) {
+    std::ranges::copy_if(kAll, std::back_inserter(chosen), [&](const Profile& profile) {
+      return testing::Value(profile.at("profile"), testing::ContainsRegex(pattern));
+    });
+    return chosen;
+  }
+  // Steps of this size reach both families.
+  for (size_t step = 0; step < 3; ++step) chosen.push_back(kAll[(entry.number + 4 * step) % kAll.size()]);
+  return chosen;
+}
+
+CompileOptions OptionsOf(const Profile& profile) {
+  const ResolvedTarget resolved = ResolveTarget({.accelerator = profile.at("accelerator"),
+                                                 .system_config = profile.at("system_config"),
+                                                 .memory_mode = profile.at("memory_mode")});
+  return {.target = resolved.target,
+          .optimise = profile.at("optimise") == "Size" ? Optimise::kSize : Optimise::kPerformance,
+          .sram_budget_bytes = resolved.sram_budget_bytes};
+}
+
+class Compiled : public testing::TestWithParam<Case> {};
+
+TEST_P(Compiled, IsLegalAndExact) {
+  const std::filesystem::path& folder = GetParam().folder;
+  const bool is_tosa = std::filesystem::exists(folder / "model.tosa");
+  const Bytes model = ReadBytes(folder / (is_tosa ? "model.tosa" : "model.tflite"));
+  Executor executor;
+  for (const Profile& profile : ProfilesFor(GetParam())) {
+    CompileOptions options = OptionsOf(profile);
+    options.format = is_tosa ? ArtifactFormat::kRaw : ArtifactFormat::kTflite;
+    const CompileResult result = Compile(model, options, executor);
+    const std::string fault = result.status == CompileStatus::kOk ? Judge(result.artifact, GetParam(), 2)
+                                                                  : "does not compile: " + result.message;
+    if (fault.empty()) continue;
+    const std::string name = folder.filename(), &target = profile.at("profile");
+    ADD_FAILURE() << fmt::format("FAULT {} {} {}", name, target, fault);
+    if (const char* keep = std::getenv("CARINA_KEEP")) {
+      std::ofstream(fmt::format("{}/{}.{}.{}", keep, name, target, is_tosa ? "npz" : "tflite"), std::ios::binary)
+          .write(reinterpret_cast<const char*>(result.artifact.data()), std::ssize(result.artifact));
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Compiled, testing::ValuesIn(ConformanceCases()), NameOfCase);
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Compiled);
+
+}  // namespace
+}  // namespace carina::test
