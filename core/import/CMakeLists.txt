@@ -1,1 +1,1 @@
-carina_library(import carina_ir carina_tflite)
+carina_library(import carina_ir carina_tflite carina_tosa)

@@ -5,7 +5,6 @@
 #include "core/base/error.h"
 #include "core/base/math.h"
 #include "core/import/expr.h"
-#include "core/ir/interpreter.h"
 
 namespace carina {
 namespace {
@@ -66,6 +65,10 @@ bool HoldsConstants(const Graph& graph, ValueId value) {
 
 void LimitPieces(int64_t count, std::string_view what) {
   if (count > kMaxPieces) throw Unsupported("it has {} {}, and the limit is {}", count, what, kMaxPieces);
+}
+
+Conv ConvOf(const Factors& factors, int64_t groups, const Window& window, const Requant& requant) {
+  return {factors.input, factors.weights, factors.input_zero_point, factors.weight_zero_point, groups, window, requant};
 }
 
 ValueId TransposedConv(GraphBuilder& b, const Conv& conv, const TensorType& result) {
@@ -134,6 +137,15 @@ ValueId Converted(GraphBuilder& b, ValueId input, DataType type) {
   return b.Reshaped(b.SlicedAlong(parts, 1, 0, 1), from.shape);
 }
 
+Tensor UnpackedInt4(const Shape& shape, ByteView packed) {
+  Bytes unpacked(ElementCount(shape));
+  for (size_t i = 0; i < unpacked.size(); ++i) {
+    const int nibble = (packed[i / 2] >> (i % 2 * 4)) & 15;
+    unpacked[i] = static_cast<uint8_t>((nibble ^ 8) - 8);
+  }
+  return {{DataType::kInt8, shape}, std::move(unpacked)};
+}
+
 ValueId Tiled(GraphBuilder& b, ValueId input, const std::vector<int64_t>& multiples) {
   Shape once, repeated, result = b.shape(input);
   for (size_t axis = 0; axis < result.size(); ++axis) {
@@ -146,45 +158,6 @@ ValueId Tiled(GraphBuilder& b, ValueId input, const std::vector<int64_t>& multip
     result[axis] *= multiples[axis];
   }
   return b.Reshaped(b.Broadcast(b.Reshaped(input, once), repeated), result);
-}
-
-void FoldConstantsFrom(Graph& graph, size_t first) {
-  constexpr int64_t kAlwaysSmall = 4096, kMaxGrowth = 4;
-  KeepOperations(graph, first, [&](size_t index) {
-    const Operation& operation = graph.operations[index];
-    const Op& op = operation.op;
-    if (std::holds_alternative<Conv>(op) || std::holds_alternative<MatMul>(op) || std::holds_alternative<Pool>(op)) {
-      return true;
-    }
-    std::vector<Tensor> operands;
-    int64_t elements = 0;
-    for (const ValueId operand : OperandsOf(op)) {
-      if (!graph[operand].constant) return true;
-      operands.push_back(*graph[operand].constant);
-      elements = std::max(elements, graph[operand].type.elements());
-    }
-    Value& result = graph[operation.result()];
-    if (result.type.elements() > std::max(kAlwaysSmall, kMaxGrowth * elements)) return true;
-    try {
-      result.constant = Evaluate(op, operands, result.type);
-    } catch (const InputError& error) {
-      throw Unsupported("with its constant operands, {}", error.what());
-    }
-    return false;
-  });
-}
-
-void KeepOperations(Graph& graph, size_t first, const std::function<bool(size_t)>& keep) {
-  size_t next = first;
-  for (size_t index = first; index < graph.operations.size(); ++index) {
-    const bool kept = keep(index);
-    for (const ValueId result : graph.operations[index].results) {
-      graph[result].producer = kept ? std::optional(static_cast<OpId>(next)) : std::nullopt;
-    }
-    if (kept && next != index) graph.operations[next] = std::move(graph.operations[index]);
-    next += kept ? 1 : 0;
-  }
-  graph.operations.resize(next);
 }
 
 }  // namespace carina

@@ -2,8 +2,6 @@
 
 // Small graphs that the TFLite and the TOSA importer share.
 
-#include <functional>
-
 #include "core/ir/builder.h"
 
 namespace carina {
@@ -18,6 +16,8 @@ struct Factors {
   ValueId input, weights;
   int64_t input_zero_point = 0, weight_zero_point = 0;
 };
+
+Conv ConvOf(const Factors& factors, int64_t groups, const Window& window, const Requant& requant);
 
 // `conv.input` is NHWC and the weights are [outputs, height, width, depth]. Input position i and tap t add to output
 // i * stride + t - pad_before, and the padding may be negative.
@@ -35,14 +35,10 @@ ValueId Selected(GraphBuilder& b, ValueId condition, ValueId if_true, ValueId if
 // The value in a wider type, or its low bits in one that is not.
 ValueId Converted(GraphBuilder& b, ValueId input, DataType type);
 
+// int8 data from signed nibbles, the low one of a byte first.
+Tensor UnpackedInt4(const Shape& shape, ByteView packed);
+
 // The input repeated `multiples[axis]` times along each axis.
 ValueId Tiled(GraphBuilder& b, ValueId input, const std::vector<int64_t>& multiples);
-
-// Turns the operations from `first` on whose operands are all constant into constants, except for layers and results
-// much larger than their operands. Throws Unsupported if the data breaks what an operation needs.
-void FoldConstantsFrom(Graph& graph, size_t first);
-
-// Keeps the operations from `first` on for which `keep` holds, given their index.
-void KeepOperations(Graph& graph, size_t first, const std::function<bool(size_t)>& keep);
 
 }  // namespace carina

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/import/layers.h"
 #include "core/import/tflite_node.h"
+#include "core/import/tidy.h"
 
 namespace carina {
 namespace {
@@ -52,7 +52,7 @@ class SubgraphImporter {
       // Only a variable or an empty tensor has no value, and it stays where the CPU keeps it.
       if (const std::optional<ValueId> value = scope_.values[tensor]) graph().outputs.push_back({*value, tensor});
     }
-    DropDeadOperations();
+    DropDeadOperations(graph());
     WarnOfFloatLayers();
     return std::move(imported_);
   }
@@ -188,22 +188,6 @@ class SubgraphImporter {
     const std::vector<int> tensors = host.result_tensors;
     const std::vector<ValueId> results = builder_.AddHost(std::move(host), types);
     for (size_t k = 0; k < results.size(); ++k) scope_.values[tensors[k]] = results[k];
-  }
-
-  // An importer may bypass earlier operators, as a table does with floating-point ones.
-  void DropDeadOperations() {
-    std::vector<bool> is_read(graph().values.size()), is_live(graph().operations.size());
-    const auto read = [&](ValueId value) { return is_read[static_cast<size_t>(value)]; };
-    for (const Port& output : graph().outputs) read(output.value) = true;
-    for (const Variable& variable : graph().variables) read(variable.after) = true;
-    for (size_t index = is_live.size(); index-- > 0;) {
-      const Operation& operation = graph().operations[index];
-      const auto* host = std::get_if<Host>(&operation.op);
-      is_live[index] = (host != nullptr && host->has_effects) || std::ranges::any_of(operation.results, read);
-      if (!is_live[index]) continue;
-      for (const ValueId operand : OperandsOf(operation.op)) read(operand) = true;
-    }
-    KeepOperations(graph(), 0, [&](size_t index) { return is_live[index]; });
   }
 
   void WarnOfFloatLayers() {

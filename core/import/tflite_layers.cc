@@ -68,10 +68,6 @@ ValueId ImportLayer(Node& node, const LayerInputs& at, int64_t channels, Accumul
   return Copy(Expr(sums) + b.Reshaped(bias, {channels})).As(y.type).With(requant).Emit(b);
 }
 
-Conv ConvOf(const Factors& factors, int64_t groups, const Window& window, const Requant& requant) {
-  return {factors.input, factors.weights, factors.input_zero_point, factors.weight_zero_point, groups, window, requant};
-}
-
 void ImportConv(Node& node) {
   GraphBuilder& b = node.builder();
   const Shape input = b.shape(node.Ranked(0, 4)), weights = b.shape(node.Ranked(1, 4));

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/base/math.h"
+#include "core/import/layers.h"
 #include "core/import/quantization.h"
 
 namespace carina {
@@ -69,12 +70,7 @@ Tensor ContentsOf(const tflite::Tensor& tensor) {
   const TensorType type = GraphTypeOf(tensor);
   if (tensor.is_sparse()) return Tensor::Borrow({DataType::kOpaque, {std::ssize(tensor.data)}}, tensor.data);
   if (tensor.type != ElementType::kInt4) return Tensor::Borrow(type, tensor.data.first(type.size_bytes()));
-  Bytes unpacked(type.elements());
-  for (size_t i = 0; i < unpacked.size(); ++i) {
-    const int nibble = (tensor.data[i / 2] >> (i % 2 * 4)) & 15;
-    unpacked[i] = static_cast<uint8_t>((nibble ^ 8) - 8);
-  }
-  return {type, std::move(unpacked)};
+  return UnpackedInt4(type.shape, tensor.data);
 }
 
 Node::Node(TfliteScope& scope, int index) : scope_(scope), index_(index), op_(scope.subgraph.operators[index]) {

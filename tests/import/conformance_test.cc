@@ -74,6 +74,20 @@ TEST(Conformance, EveryTfliteOperatorCaseIsExact) {
   }
 }
 
+TEST(Conformance, EveryTosaCaseIsExact) {
+  CARINA_REQUIRE_CONFORMANCE();
+  for (const auto& row : test::ReadTable(test::ConformanceDir() / "tosa" / "INDEX.tsv")) {
+    SCOPED_TRACE(row.at("case"));
+    try {
+      ExpectExact(test::ConformanceDir() / "tosa" / row.at("case") / "model.tosa");
+    } catch (const Error& error) {
+      // The graph has no loops.
+      EXPECT_THAT(row.at("operators"), testing::HasSubstr("WHILE_LOOP"));
+      EXPECT_THAT(error.what(), testing::HasSubstr("its number of trips depends on the data"));
+    }
+  }
+}
+
 TEST(Conformance, TheSmallerNetworksAreExactAndWhollyImported) {
   CARINA_REQUIRE_CONFORMANCE();
   for (const char* name : {"anomaly_fc", "dtln", "fomo_face", "hello_world", "kws_ds_cnn", "micro_speech", "mnist_lstm",
