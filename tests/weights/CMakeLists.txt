@@ -1,0 +1,1 @@
+carina_test(weights carina_weights carina_sim)
