@@ -26,38 +26,57 @@ constexpr auto kOnes = [] {
 
 // What one symbol adds to one field: at most 16 bits.
 struct Fragment {
-  uint16_t value, bits;
+  uint32_t value, bits;
 };
-using FragmentTable = std::array<Fragment, 256>;
+
+struct FragmentTable {
+  std::array<Fragment, 256> by_symbol{};
+  int max_bits = 0;
+
+  void Set(int symbol, int value, int bits) {
+    by_symbol[symbol] = {static_cast<uint32_t>(value), static_cast<uint32_t>(bits)};
+    max_bits = std::max(max_bits, bits);
+  }
+};
 
 // A quotient goes in steps of up to 2. WUNARY0 says that a step is not 0, and WUNARY1 that such a step is 2.
 struct IndexFragments {
-  FragmentTable unary0{}, unary1{}, remainder{};
+  FragmentTable unary0, unary1, remainder;
 
   IndexFragments(const IndexTable& indices, IndexCoding coding, int shift) {
-    const auto fragment = [](int ones, int bits) {
-      return Fragment{static_cast<uint16_t>((1 << ones) - 1), static_cast<uint16_t>(bits)};
-    };
     for (int symbol = 0; symbol < 256; ++symbol) {
       const int quotient = indices[symbol] >> shift;
       if (quotient > coding.max_quotient()) continue;
       const int twos = quotient / 2, moves = twos + quotient % 2;
-      unary0[symbol] = fragment(moves, coding.truncated() ? 1 : twos + 1);
-      unary1[symbol] = fragment(twos, moves);
-      remainder[symbol] = {static_cast<uint16_t>(indices[symbol] & ((1 << shift) - 1)), static_cast<uint16_t>(shift)};
+      unary0.Set(symbol, (1 << moves) - 1, coding.truncated() ? 1 : twos + 1);
+      unary1.Set(symbol, (1 << twos) - 1, moves);
+      remainder.Set(symbol, indices[symbol] & ((1 << shift) - 1), shift);
     }
   }
 };
 
-void PackField(ByteView symbols, const FragmentTable& table, uint8_t* to) {
+// Joins the fragments of kBatch symbols for each write.
+template <size_t kBatch>
+void PackInBatches(ByteView symbols, const FragmentTable& table, uint8_t* to) {
   BitWriter field(to);
   size_t i = 0;
-  for (; i + 3 <= symbols.size(); i += 3) {
-    const Fragment a = table[symbols[i]], b = table[symbols[i + 1]], c = table[symbols[i + 2]];
-    field.Put(a.value | (b.value | uint64_t{c.value} << b.bits) << a.bits, a.bits + b.bits + c.bits);
+  for (; i + kBatch <= symbols.size(); i += kBatch) {
+    uint64_t value = 0;
+    unsigned bits = 0;
+    for (size_t k = kBatch; k-- > 0;) {
+      const Fragment& fragment = table.by_symbol[symbols[i + k]];
+      value = value << fragment.bits | fragment.value;
+      bits += fragment.bits;
+    }
+    field.Put(value, bits);
   }
-  for (; i < symbols.size(); ++i) field.Put(table[symbols[i]].value, table[symbols[i]].bits);
+  for (; i < symbols.size(); ++i) field.Put(table.by_symbol[symbols[i]].value, table.by_symbol[symbols[i]].bits);
   field.ZeroAhead();
+}
+
+void PackField(ByteView symbols, const FragmentTable& table, uint8_t* to) {
+  (table.max_bits <= 5 ? PackInBatches<11> : (table.max_bits <= 9 ? PackInBatches<6> : PackInBatches<3>))(symbols,
+                                                                                                          table, to);
 }
 
 class StreamWriter {
