@@ -71,7 +71,9 @@ class Simulator::Execution {
     Require(op.unknown.empty(), Rule::kUnknown, "the hardware's result is not known for {}", op.unknown);
     simulator_.Spend(100 * op.shape.volume());
     simulator_.Spend(op.shape.volume() * op.y.taps() * op.x.taps() * (op.sums_depth() ? op.ifm_depth : 1));
-    Values values = Compute(op);
+    std::span<const int16_t> weights;
+    if (op.has_weight_streams()) weights = simulator_.WeightsOf(op.weight_shape, ReadStreams(op.weights));
+    Values values = Compute(op, weights);
     if (!op.has_output) {
       accumulators_ = std::move(values);
       return;
@@ -90,6 +92,7 @@ class Simulator::Execution {
     result_flag_ = values.size() == 1 ? std::optional((values[0] & 1) != 0) : std::nullopt;
 
     if (op.permutes()) values = Permute(op, values);
+    if (simulator_.observer_) simulator_.observer_(op, weights, values);
     if (op.ofm.chained()) {
       link_ = Memory(op.shape.volume() * op.ofm.element_bytes);
       StoreMap(Dense(op.ofm), values, link_.region());
@@ -98,7 +101,7 @@ class Simulator::Execution {
     }
   }
 
-  Values Compute(const Operation& op) {
+  Values Compute(const Operation& op, std::span<const int16_t> weights) {
     if (op.is_elementwise()) {
       const bool unary = decoding::IsUnary(static_cast<isa::ElementwiseMode>(op.mode));
       return Elementwise(op, Read(op.ifm), unary ? Elements() : Read(op.ifm2));
@@ -107,7 +110,7 @@ class Simulator::Execution {
 
     Values sums = StartAccumulators(op);
     if (op.has_weight_streams()) {
-      Convolve(op, Read(op.ifm), simulator_.WeightsOf(op.weight_shape, ReadStreams(op.weights)), sums);
+      Convolve(op, Read(op.ifm), weights, sums);
     } else if (op.has_ifm2_weights()) {
       MultiplyByIfm2(op, Read(op.ifm), Read(op.ifm2), sums);
     } else if (!op.Is(isa::PoolMode::kNone)) {

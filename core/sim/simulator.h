@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "core/sim/memory.h"
-#include "core/sim/weight_order.h"
+#include "core/sim/operation.h"
 #include "core/target/accelerator.h"
 
 namespace carina::sim {
@@ -25,6 +26,12 @@ class Simulator {
   // computes with a byte that nothing has written, or does something whose result on hardware is unknown.
   void Run(std::span<const uint32_t> words, const Regions& regions);
 
+  // Called after each operation with its OHWI weights, if it has any, and the elements that it stores, of which only
+  // the low bits count. Equal weights have the same address for the simulator's life.
+  using Observer =
+      std::function<void(const Operation& op, std::span<const int16_t> weights, std::span<const int64_t> elements)>;
+  void Observe(Observer observer) { observer_ = std::move(observer); }
+
  private:
   class Execution;
 
@@ -39,6 +46,7 @@ class Simulator {
 
   const Accelerator& accelerator_;
   int64_t steps_left_;
+  Observer observer_;
   std::unordered_multimap<size_t, DecodedFilter> filters_;
 };
 

@@ -30,7 +30,7 @@ std::string PositionOf(int64_t index, const Shape& shape) {
 }
 
 // Empty if they agree.
-std::string Describe(const TensorType& type, ByteView expected_bytes, ByteView actual_bytes) {
+std::string Describe(const TensorType& type, ByteView expected_bytes, ByteView actual_bytes, double float_tolerance) {
   if (std::ranges::equal(expected_bytes, actual_bytes)) return "";
   if (expected_bytes.size() != actual_bytes.size() || std::ssize(actual_bytes) != type.size_bytes()) {
     return fmt::format("has {} bytes instead of {}", actual_bytes.size(), expected_bytes.size());
@@ -39,7 +39,7 @@ std::string Describe(const TensorType& type, ByteView expected_bytes, ByteView a
   Number tolerance = 0, largest = 0;
   for (const Number value : expected) {
     if (type.element == DataType::kFloat32 && std::isfinite(value))
-      tolerance = std::max(tolerance, std::abs(value) / 10'000);
+      tolerance = std::max(tolerance, std::abs(value) * float_tolerance);
   }
   int64_t count = 0, first = 0;
   for (int64_t i = type.elements() - 1; i >= 0; --i) {
@@ -59,15 +59,15 @@ std::string Describe(const TensorType& type, ByteView expected_bytes, ByteView a
 
 }  // namespace
 
-std::optional<Difference> FirstDifference(const tflite::Subgraph& subgraph, std::span<const Bytes> expected,
-                                          std::span<const Bytes> actual) {
+std::optional<std::string> FirstDifference(const tflite::Subgraph& subgraph, std::span<const Bytes> expected,
+                                           std::span<const Bytes> actual, double float_tolerance) {
   if (expected.size() != actual.size() || actual.size() != subgraph.outputs.size()) {
-    return Difference{0, fmt::format("there are {} outputs instead of {}", actual.size(), expected.size())};
+    return fmt::format("there are {} outputs instead of {}", actual.size(), expected.size());
   }
   for (int k = 0; k < std::ssize(expected); ++k) {
     const tflite::Tensor& tensor = subgraph.tensors[subgraph.outputs[k]];
-    const std::string text = Describe(GraphTypeOf(tensor), expected[k], actual[k]);
-    if (!text.empty()) return Difference{k, fmt::format("output {} '{}' {}", k, tensor.name, text)};
+    const std::string text = Describe(GraphTypeOf(tensor), expected[k], actual[k], float_tolerance);
+    if (!text.empty()) return fmt::format("output {} '{}' {}", k, tensor.name, text);
   }
   return std::nullopt;
 }

@@ -71,9 +71,11 @@ Payload ParsePayload(ByteView bytes) {
           bytes.size());
   Words words(bytes.size() / 4);
   std::memcpy(words.data(), bytes.data(), bytes.size());
-  if (words[0] == Tag("COP2")) return ParseCop2(words);
-  Require(words[0] == Tag("COP1"), Rule::kPayload, "its payload starts with neither COP1 nor COP2");
-  return ParseCop1(words);
+  Require(words[0] == Tag("COP1") || words[0] == Tag("COP2"), Rule::kPayload,
+          "its payload starts with neither COP1 nor COP2");
+  Payload payload = words[0] == Tag("COP1") ? ParseCop1(words) : ParseCop2(words);
+  payload.size_bytes = std::ssize(bytes);
+  return payload;
 }
 
 }  // namespace carina::verify

@@ -15,6 +15,7 @@ struct Payload {
   const Accelerator* accelerator = nullptr;
   bool separate_io_regions = false;
   std::vector<uint32_t> words;
+  int64_t size_bytes = 0;  // With the envelope.
 };
 
 // Throws sim::Fault where the driver would refuse the payload, or read beyond it.

@@ -9,6 +9,9 @@
 
 namespace carina::test {
 
+// Sums of floats have no fixed order.
+constexpr double kFloatTolerance = 1e-5;
+
 void PrintTo(const Case& entry, std::ostream* out) { *out << entry.folder.filename().string(); }
 
 std::vector<Case> ConformanceCases() {
@@ -38,9 +41,9 @@ std::string Judge(ByteView file, const Case& entry, size_t max_samples) {
     const std::vector<Sample> samples = ReadSamples(entry.folder);
     for (size_t s = 0; s < std::min(samples.size(), max_samples); ++s) {
       runtime.Reset();
-      const auto difference =
-          verify::FirstDifference(artifact.model.subgraphs[0], samples[s].outputs, runtime.Invoke(samples[s].inputs));
-      if (difference) return fmt::format("differs: sample {}: {}", s, difference->message);
+      const auto difference = verify::FirstDifference(artifact.model.subgraphs[0], samples[s].outputs,
+                                                      runtime.Invoke(samples[s].inputs), kFloatTolerance);
+      if (difference) return fmt::format("differs: sample {}: {}", s, *difference);
     }
     return "";
   } catch (const sim::Fault& fault) {

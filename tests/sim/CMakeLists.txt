@@ -1,0 +1,1 @@
+carina_test(sim carina_rules)
