@@ -172,6 +172,8 @@ class RemoteCompiler : public Compiler {
         if (!first_failure) first_failure = Clock::now();
         if (Clock::now() - *first_failure >= PatienceFor(error)) throw Explained(error);
         Pause(std::max(back_off, error.retry_after()), request.stop);
+        // gRPC reconnects only while some thread waits on the channel.
+        channel_->WaitForConnected(std::chrono::system_clock::now() + milliseconds(200));
         back_off = std::min(2 * back_off, milliseconds(1000));
       }
     }

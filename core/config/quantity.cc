@@ -52,7 +52,8 @@ double ParseQuantity(std::string_view text, std::initializer_list<Unit> units, b
       throw InputError("'{}' is ambiguous: write it with a decimal point only, and no mark between thousands", text);
     }
     if (whole && IsGrouped(number, ',')) std::erase(number, ',');
-    if (const auto value = ParseNumber(number)) return *value * unit.factor;
+    const std::optional<double> value = ParseNumber(number);
+    if (value && (!whole || *value == std::floor(*value))) return *value * unit.factor;
   }
   throw InputError("'{}' is not {}", text, expected);
 }
@@ -69,9 +70,7 @@ std::string ThreeDigits(double value, std::string_view unit) {
 }  // namespace
 
 int64_t ParseCount(std::string_view text) {
-  const double value = ParseQuantity(text, {{"", 1}}, true, "a whole number");
-  if (value != std::floor(value)) throw InputError("'{}' is not a whole number", text);
-  return ToWhole(value, text);
+  return ToWhole(ParseQuantity(text, {{"", 1}}, true, "a whole number"), text);
 }
 
 int64_t ParseBytes(std::string_view text) {
@@ -83,7 +82,6 @@ int64_t ParseBytes(std::string_view text) {
                                             {"t", kTebi}, {"tb", kTebi}, {"ti", kTebi}, {"tib", kTebi}},
                                      true, "a size such as 393216 or 384KiB");
   // clang-format on
-  if (value < kKibi && value != std::floor(value)) throw InputError("'{}' is not a whole number of bytes", text);
   return ToWhole(value, text);
 }
 

@@ -161,6 +161,17 @@ void Summarise(const v1::Report& report, v1::Job& job) {
   job.set_cpu_operator_count(report.cpu_operators_size());
 }
 
+HeaderFacts HeaderFactsOf(const std::string& name, const v1::Report& report) {
+  const v1::Target& target = report.target();
+  return {.name = name,
+          .accelerator = target.accelerator(),
+          .system_config = target.system_config(),
+          .memory_mode = target.memory_mode(),
+          .arena_bytes = report.arena_bytes(),
+          .fast_scratch_bytes = target.placement() == v1::PLACEMENT_DEDICATED_SRAM ? report.sram_bytes() : 0,
+          .cycles = report.cycles()};
+}
+
 std::vector<v1::Report> SplitReport(v1::Report report) {
   std::vector<v1::Report> parts(1);
   if (report.ByteSizeLong() <= kMaxPartBytes) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "carina/v1/compiler.pb.h"
+#include "core/firmware/header.h"
 #include "core/report.h"
 
 namespace carina {
@@ -14,6 +15,8 @@ v1::Report ToProto(const Report& report, double core_clock_hz);
 
 // Copies the headline figures.
 void Summarise(const v1::Report& report, v1::Job& job);
+
+HeaderFacts HeaderFactsOf(const std::string& name, const v1::Report& report);
 
 // Parts that each fit one gRPC message, and merge to the whole.
 std::vector<v1::Report> SplitReport(v1::Report report);

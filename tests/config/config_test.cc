@@ -163,7 +163,7 @@ TEST(Quantity, ParsesUnitsAndRefusesWhatIsAmbiguous) {
   EXPECT_EQ(ParseBytes("1.5 MiB"), 1572864);
   EXPECT_EQ(ParseBytes("0xAB"), 171);
   EXPECT_DOUBLE_EQ(ParseSeconds("2,5ms"), 0.0025);
-  for (const char* text : {"", "-1", "1,500MiB", "1.5", "nan", "1e30", "12 apples"}) {
+  for (const char* text : {"", "-1", "1,500MiB", "1.5", "65536,131072", "nan", "1e30", "12 apples"}) {
     EXPECT_THROW(ParseBytes(text), InputError) << text;
   }
   EXPECT_THROW(ParseSeconds("5"), InputError);

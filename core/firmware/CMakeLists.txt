@@ -1,0 +1,1 @@
+carina_library(firmware carina_config carina_tflite)
