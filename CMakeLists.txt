@@ -19,6 +19,7 @@ add_subdirectory(core)
 if(TARGET carina_core)
   add_subdirectory(proto)
   add_subdirectory(client)
+  add_subdirectory(server)
 endif()
 
 if(CARINA_BUILD_TESTS)

@@ -19,6 +19,9 @@ function(carina_library name)
   target_link_libraries(carina_${name} PUBLIC ${ARGN})
 endfunction()
 
+# The programs without the tests.
+add_custom_target(programs)
+
 # carina_program(NAME [DEPENDENCY...]): the program NAME, from the sources of the current folder, linked to start quickly.
 function(carina_program name)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
@@ -26,6 +29,7 @@ function(carina_program name)
   carina_compile_options(${name})
   target_link_libraries(${name} PRIVATE ${ARGN})
   target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -no-pie LINKER:--as-needed,--gc-sections)
+  add_dependencies(programs ${name})
   install(TARGETS ${name})
 endfunction()
 
@@ -38,7 +42,7 @@ function(carina_test name)
   target_compile_options(${name}_test PRIVATE -O0)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   target_link_libraries(${name}_test PRIVATE carina_test_support GTest::gmock_main ${ARGN})
-  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 endfunction()
 
 # Adds each folder below the current one that has a CMakeLists.txt.

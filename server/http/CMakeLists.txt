@@ -1,0 +1,1 @@
+carina_library(http carina_jobs carina_net carina_firmware carina_tflite)

@@ -1,0 +1,128 @@
+#include "server/http/exchange.h"
+
+// Boost 1.74's Asio uses std::exchange without including this.
+#include <utility>
+//
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/buffer_body.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/write.hpp>
+#include <optional>
+#include <sstream>
+
+namespace carina::server {
+namespace {
+
+namespace http = boost::beast::http;
+
+constexpr size_t kPieceBytes = 64 << 10;
+constexpr uint32_t kMaxHeaderBytes = 16 << 10;
+
+std::string_view StandardView(boost::beast::string_view text) { return {text.data(), text.size()}; }
+
+class BeastExchange : public Exchange {
+ public:
+  BeastExchange(Socket& socket, boost::beast::flat_buffer& unparsed, std::chrono::milliseconds patience)
+      : socket_(socket), unparsed_(unparsed), patience_(patience) {
+    parser_.header_limit(kMaxHeaderBytes);
+    parser_.body_limit(UINT64_MAX);  // Each handler has its own.
+    socket_.ExpireAfter(patience_);
+    while (!parser_.is_header_done()) ParseSome();
+  }
+
+  std::string_view method() const override { return StandardView(parser_.get().method_string()); }
+  std::string_view target() const override { return StandardView(parser_.get().target()); }
+  std::string_view header(std::string_view name) const override {
+    return StandardView(parser_.get()[{name.data(), name.size()}]);
+  }
+  Socket& socket() override { return socket_; }
+  int64_t body_bytes() const override {
+    return static_cast<int64_t>(std::min<uint64_t>(parser_.content_length().value_or(0), INT64_MAX));
+  }
+
+  std::string ReadBody() override {
+    if (!std::exchange(body_begun_, true) &&
+        boost::beast::iequals(parser_.get()[http::field::expect], "100-continue")) {
+      Write("HTTP/1.1 100 Continue\r\n\r\n");
+    }
+    std::string piece(kPieceBytes, '\0');
+    http::buffer_body::value_type& room = parser_.get().body();
+    room.data = piece.data();
+    room.size = piece.size();
+    socket_.ExpireAfter(patience_);
+    while (!parser_.is_done() && room.size > 0) ParseSome();
+    piece.resize(piece.size() - room.size);
+    return piece;
+  }
+
+  void Respond(int status, const Headers& headers, std::string_view body) override {
+    WriteHead(status, headers, body.size());
+    if (method() != "HEAD") Write(body);
+  }
+
+  void BeginStream(const Headers& headers) override {
+    WriteHead(200, headers, std::nullopt);
+    streaming_ = true;
+  }
+  void Stream(std::string_view piece) override { Write(fmt::format("{:x}\r\n{}\r\n", piece.size(), piece)); }
+  bool streaming() const override { return streaming_; }
+
+  // Returns whether the connection can carry another request.
+  bool Finish() {
+    if (streaming_) Stream("");
+    if (parser_.is_done()) return parser_.keep_alive();
+    // Closing with unread data resets the connection, and the peer may then lose our refusal. So let it see that first.
+    socket_.ExpireAfter(std::chrono::seconds(1));
+    for (std::string ignored(kPieceBytes, '\0'); !socket_.PeerHasClosed();) socket_.ReadSome(ignored);
+    return false;
+  }
+
+ private:
+  void ParseSome() {
+    boost::beast::error_code error = http::error::need_more;
+    if (unparsed_.size() > 0) unparsed_.consume(parser_.put(unparsed_.data(), error));
+    if (error == http::error::need_more && unparsed_.size() <= kMaxHeaderBytes) {
+      unparsed_.commit(socket_.ReadSome({static_cast<char*>(unparsed_.prepare(kPieceBytes).data()), kPieceBytes}));
+    } else if (error && error != http::error::need_buffer) {
+      WriteHead(error == http::error::header_limit ? 431 : 400, {}, 0);
+      throw NetworkError("{}", error.message());
+    }
+  }
+
+  void WriteHead(int status, const Headers& headers, std::optional<size_t> length) {
+    http::response<http::empty_body> head(static_cast<http::status>(status), 11);
+    for (const auto& [name, value] : headers) head.insert(name, value);
+    head.keep_alive(parser_.is_done() && parser_.keep_alive());
+    length ? head.content_length(*length) : head.chunked(true);
+    std::ostringstream text;
+    text << head.base();
+    Write(text.str());
+  }
+
+  void Write(std::string_view bytes) {
+    for (size_t offset = 0; offset < bytes.size(); offset += kPieceBytes) {
+      socket_.ExpireAfter(patience_);
+      socket_.Write(bytes.substr(offset, kPieceBytes));
+    }
+  }
+
+  Socket& socket_;
+  boost::beast::flat_buffer& unparsed_;
+  const std::chrono::milliseconds patience_;
+  http::request_parser<http::buffer_body> parser_;
+  bool body_begun_ = false, streaming_ = false;
+};
+
+}  // namespace
+
+void ServeExchanges(Socket& socket, std::chrono::milliseconds patience, const std::function<void(Exchange&)>& handle) {
+  boost::beast::flat_buffer unparsed;
+  for (bool again = true; again;) {
+    BeastExchange exchange(socket, unparsed, patience);
+    handle(exchange);
+    again = exchange.Finish();
+  }
+}
+
+}  // namespace carina::server

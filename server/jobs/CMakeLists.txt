@@ -1,0 +1,1 @@
+carina_library(jobs carina_store)

@@ -1,0 +1,13 @@
+# A cached result is good for as long as the sources that made it are the same.
+file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/core/* ${PROJECT_SOURCE_DIR}/proto/*)
+add_custom_command(
+  OUTPUT fingerprint.cc
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION} -P
+          ${PROJECT_SOURCE_DIR}/cmake/Fingerprint.cmake
+  DEPENDS ${compiler_sources} ${PROJECT_SOURCE_DIR}/cmake/Fingerprint.cmake)
+
+add_executable(carina-server main.cc settings.cc fingerprint.cc)
+carina_compile_options(carina-server)
+target_link_libraries(carina-server PRIVATE carina_http carina_redis carina_rpc carina_worker)
+add_dependencies(programs carina-server)
+install(TARGETS carina-server)

@@ -1,0 +1,171 @@
+#include "server/main/settings.h"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <cmath>
+#include <ranges>
+
+#include "core/config/quantity.h"
+#include "core/os/files.h"
+#include "core/os/flags.h"
+#include "proto/convert/text.h"
+#include "server/base/log.h"
+#include "server/base/machine.h"
+
+namespace carina::server {
+namespace {
+
+constexpr int64_t kMebibyte = 1 << 20;
+
+// What the flags say beyond Settings.
+struct Extras {
+  TlsFiles tls;
+  bool allow_anonymous = false, version = false;
+  int worker_threads = 0;
+  std::optional<int64_t> worker_memory_bytes;
+  std::string redis_password, redis_ca;
+};
+
+std::chrono::milliseconds ParseDuration(const std::string& text) {
+  return std::chrono::milliseconds(std::llround(1000 * std::min(ParseSeconds(text), 1e6)));
+}
+
+Address ParseListenAddress(const std::string& text) { return ParseAddress(text); }
+
+std::filesystem::path UsersCacheFolder() {
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  if (cache != nullptr && *cache != '\0') return std::filesystem::path(cache) / "carina";
+  const char* home = std::getenv("HOME");
+  return std::filesystem::path(home != nullptr ? home : ".") / ".cache" / "carina";
+}
+
+void DeclareNetwork(Flags& flags, Settings& settings, Extras& extras) {
+  flags.Value("--listen", "HOST:PORT", settings.listen, ParseListenAddress, "gRPC (default: 127.0.0.1:7460)");
+  flags.Value("--http", "HOST:PORT", settings.http.address, ParseListenAddress,
+              "Dashboard, JSON API, metrics and probes (default: 127.0.0.1:7461)");
+  flags.Add({"--http-host", "NAME,...", "Host names under which browsers may reach the HTTP port",
+             [&](const std::string& names) {
+               for (const auto& name : std::views::split(names, ',')) {
+                 settings.http.host_names.push_back(boost::trim_copy(std::string(name.begin(), name.end())));
+               }
+             },
+             true});
+  flags.Value("--http-timeout", "TIME", settings.http.patience, ParseDuration,
+              "For a header, and for each 64 KiB of a body (default: 10s)");
+  flags.Value(
+      "--tokens", "FILE", settings.access.tokens,
+      [](const std::string& path) { return ParseTokens(path, ReadFile(path)); }, "Lines of TENANT TOKEN");
+  flags.Value("--tls-cert", "FILE", extras.tls.certificate, ReadFile, "The certificate chain for both ports, as PEM");
+  flags.Value("--tls-key", "FILE", extras.tls.key, ReadFile, "Its private key");
+  flags.Value("--tls-client-ca", "FILE", extras.tls.ca, ReadFile,
+              "Mutual TLS: a client certificate from this authority names its tenant");
+  flags.Switch("--allow-anonymous", extras.allow_anonymous, "Listen beyond loopback without tokens or mutual TLS");
+}
+
+void DeclareStorage(Flags& flags, Settings& settings, Extras& extras) {
+  flags.Value("--cache-dir", "DIR", settings.cache_folder, std::identity(), "(default: ~/.cache/carina)");
+  flags.Value("--cache-size", "BYTES", settings.service.max_cache_bytes, ParseBytes, "On disk (default: 10GiB)");
+  flags.Value("--memory-cache-size", "BYTES", settings.memory_cache_bytes, ParseBytes,
+              "(default: 1/16 of the memory, up to 256MiB)");
+  flags.Count("--max-history", settings.max_history, 1, 10'000'000, "Jobs kept for each tenant (default: 50000)");
+  flags.Value("--redis", "URL", settings.redis, ParseRedisUrl,
+              "Share results and history: redis://HOST or rediss://HOST");
+  flags.Value("--redis-password-file", "FILE", extras.redis_password, ReadFile, "Instead of a password in the URL");
+  flags.Value("--redis-ca", "FILE", extras.redis_ca, ReadFile,
+              "The authority of its certificate (default: the system's)");
+  flags.Value("--lease-time", "TIME", settings.lease_time, ParseDuration,
+              "Until replicas take over a dead one's jobs (default: 10s)");
+}
+
+void DeclareLimits(Flags& flags, Settings& settings, Extras& extras) {
+  flags.Count("--workers", settings.queue.workers, 1, 1024, "Worker processes (default: one for each core)");
+  flags.Count("--worker-threads", extras.worker_threads, 1, 1024, "In each (default: one for each core, up to 4)");
+  flags.Value("--worker-memory", "BYTES", extras.worker_memory_bytes, ParseBytes,
+              "For each; 0 for no limit (default: they share 3/4 of the memory)");
+  flags.Value("--job-timeout", "TIME", settings.pool.job_time_limit, ParseDuration, "(default: 10min)");
+  flags.Count("--max-queue", settings.queue.max_jobs, 1, 100'000,
+              "Waiting jobs of a tenant and priority (default: 256)");
+  flags.Value("--max-model-size", "BYTES", settings.service.max_model_bytes, ParseBytes, "(default: 256MiB)");
+  flags.Value("--max-operators", "N", settings.service.max_operators, ParseCount, "In a model (default: 100000)");
+  flags.Count("--max-rate", settings.access.max_requests_per_second, 1, 1'000'000,
+              "Requests of a tenant in a second (default: 20000)");
+  flags.Count("--max-calls", settings.access.max_open_calls, 1, 100'000, "Open calls of a tenant (default: 512)");
+  flags.Value("--drain-delay", "TIME", settings.drain_delay, ParseDuration,
+              "After SIGTERM, for how long to stay open while unready (default: 0s)");
+  flags.Value("--drain-timeout", "TIME", settings.drain_time, ParseDuration,
+              "Then, for how long open calls may run (default: 25s)");
+  flags.Choice(
+      "--log-level", {"info", "warning", "error"}, [](int index) { SetLogLevel(static_cast<Level>(index)); },
+      "(default: info)");
+}
+
+// --cache-dir is also CARINA_CACHE_DIR.
+void NameVariables(Flags& flags) {
+  for (Flag& flag : flags.all()) {
+    flag.variable = "CARINA_" + boost::to_upper_copy(flag.names.substr(2));
+    std::ranges::replace(flag.variable, '-', '_');
+  }
+}
+
+void ApplySecurity(Settings& settings, const Extras& extras) {
+  const TlsFiles& tls = extras.tls;
+  if (!tls.certificate.empty() || !tls.key.empty() || !tls.ca.empty()) {
+    if (tls.certificate.empty() || tls.key.empty()) throw UsageError("TLS needs both --tls-cert and --tls-key");
+    settings.tls = tls;
+    settings.http.tls = MakeTlsContext(tls, true);
+  }
+  settings.access.trusts_certificates = !tls.ca.empty();
+  if (extras.allow_anonymous || !settings.access.tokens.empty() || settings.access.trusts_certificates) return;
+  for (const Address& address : {settings.listen, settings.http.address}) {
+    if (address.IsLoopback()) continue;
+    throw UsageError("{} is open to other machines: add --tokens, --tls-client-ca or --allow-anonymous",
+                     address.Text());
+  }
+}
+
+void ApplyWorkers(Settings& settings, const Extras& extras, const Machine& machine) {
+  const int64_t memory = extras.worker_memory_bytes.value_or(machine.memory_bytes / 4 * 3 / settings.queue.workers);
+  settings.pool.workers = settings.queue.workers;
+  settings.pool.program = "/proc/self/exe";  // Still this version after an upgrade has replaced the file.
+  settings.pool.arguments = {"carina-server", std::string(kWorkerArgument), std::to_string(extras.worker_threads),
+                             std::to_string(memory)};
+}
+
+}  // namespace
+
+std::optional<Settings> ReadSettings(std::span<char* const> arguments) {
+  const Machine machine = MeasureMachine();
+  Settings settings{.listen = {"127.0.0.1", 7460},
+                    .http = {.address = {"127.0.0.1", 7461}},
+                    .service = {.max_cache_bytes = 10240 * kMebibyte},
+                    .queue = {.workers = machine.cores, .max_model_bytes = machine.memory_bytes / 16},
+                    .cache_folder = UsersCacheFolder(),
+                    .memory_cache_bytes = std::min(256 * kMebibyte, machine.memory_bytes / 16)};
+  Extras extras{.worker_threads = std::min(machine.cores, 4)};
+  Flags flags;
+  DeclareNetwork(flags, settings, extras);
+  DeclareStorage(flags, settings, extras);
+  DeclareLimits(flags, settings, extras);
+  NameVariables(flags);
+  flags.Switch("--version", extras.version, "Print the version");
+  if (!flags.Parse("carina-server", "Serves the Carina compiler over gRPC and HTTP",
+                   "  carina-server\n  carina-server --listen 0.0.0.0:7460 --tokens tokens.txt --cache-size 50GiB\n",
+                   arguments)) {
+    return std::nullopt;
+  }
+  if (extras.version) {
+    fmt::print("carina-server {}\n", Version());
+    return std::nullopt;
+  }
+  if (settings.service.max_model_bytes > 1024 * kMebibyte) throw UsageError("--max-model-size may be 1GiB at most");
+  if (settings.lease_time < std::chrono::milliseconds(100)) throw UsageError("--lease-time must be 100ms or more");
+  ApplySecurity(settings, extras);
+  ApplyWorkers(settings, extras, machine);
+  if (settings.redis) {
+    settings.redis->ca = extras.redis_ca;
+    if (!extras.redis_password.empty()) settings.redis->password = boost::trim_copy(extras.redis_password);
+  }
+  return settings;
+}
+
+}  // namespace carina::server

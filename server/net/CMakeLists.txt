@@ -1,0 +1,2 @@
+# OpenSSL comes with gRPC's libraries.
+carina_library(net carina_server_base)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <condition_variable>
+#include <set>
+#include <thread>
+
+#include "server/redis/client.h"
+#include "server/store/store.h"
+
+namespace carina::server {
+
+// What replicas share. Every key starts with "carina:v1:" and expires, so Redis may evict any of them.
+class RedisStore : public BlobStore, public JobLog, public Leases {
+ public:
+  // A held lease is renewed three times in `lease_time`. A dead holder's ends after it.
+  RedisStore(RedisSettings settings, int max_jobs, std::chrono::milliseconds lease_time, Metrics& metrics);
+
+  Blob Get(const std::string& key) override;
+  bool Put(const std::string& key, const Blob& blob) override;
+
+  void Write(std::span<const JobRecord> records) override;
+  void Scan(const std::string& tenant, const std::string& last_id,
+            const std::function<bool(std::string_view bytes)>& visit) override;
+
+  bool Acquire(const std::string& key) override;
+  void Release(const std::string& key) override;
+
+ private:
+  // Nothing if Redis failed, which the client has logged and counted.
+  std::optional<RedisClient::Reply> Try(const RedisClient::Command& command);
+  void SetOwnLease(const std::string& key, std::chrono::milliseconds time);
+  void RenewLeases(const std::stop_token& stop);
+
+  RedisClient client_;
+  const int max_jobs_;
+  const std::chrono::milliseconds lease_time_;
+  const std::string holder_;  // This replica's mark on its leases.
+  Metrics& metrics_;
+  std::mutex mutex_;
+  std::multiset<std::string> held_;
+  std::jthread renewer_;
+};
+
+}  // namespace carina::server

@@ -1,0 +1,1 @@
+carina_library(rpc carina_jobs carina_net carina_grpc)

@@ -1,0 +1,3 @@
+find_package(SQLite3 REQUIRED)
+
+carina_library(store carina_server_base SQLite::SQLite3)

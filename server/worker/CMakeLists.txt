@@ -1,0 +1,1 @@
+carina_library(worker carina_jobs)

@@ -1,0 +1,3 @@
+# For tests that run the real programs.
+carina_library(test_programs carina_os carina_test_support)
+target_compile_definitions(carina_test_programs PRIVATE CARINA_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

@@ -1,0 +1,6 @@
+if(NOT TARGET carina_core)
+  return()
+endif()
+# The real server on loopback.
+carina_test(service carina_client carina_net carina_test_programs)
+add_dependencies(service_test programs)
