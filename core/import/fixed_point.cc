@@ -9,8 +9,6 @@
 namespace carina {
 namespace {
 
-using enum DataType;
-
 constexpr double kSqrtHalf = std::numbers::sqrt2 / 2;
 
 // The same steps serve numbers and formulas.
@@ -47,23 +45,23 @@ Expr NarrowExpOfNegative(GraphBuilder& b, const Expr& magnitude, int factors) {
   // The argument is a number of whole quarters, and a rest that is taken about the middle of the next quarter.
   const Expr centred = Min(magnitude - kQuarter / 2, kVanishingQuarters * kQuarter - kQuarter / 2);
   const Expr quarters = Copy(centred).Scaled({Pow2(20) - 1, 33}, Rounding::kNatural);
-  const Expr t = (quarters * kQuarter - centred).As(kInt16);
+  const Expr t = (quarters * kQuarter - centred).As(DataType::kInt16);
 
   const Expr square = HighMul(t, t, 15);
   const Expr high_terms = (square * square).Scaled({Pow2(16), 33}) + HighMul(square, t, 15);
   const Expr series = t + (HighMul(high_terms, FixedConstant(1.0 / 3, 15), 15) + square).Shifted(1);
   const int64_t eighth = FixedConstant(std::exp(-0.125), 15);
-  Expr result = (HighMul(series, eighth, 15) + eighth).As(kInt32);
+  Expr result = (HighMul(series, eighth, 15) + eighth).As(DataType::kInt32);
 
   // Each set bit of `quarters` multiplies by a constant. One table gives all the factors, 1 for a bit that is clear.
   std::vector<int64_t> starts;
   for (int bit = 0; bit < factors; ++bit) starts.push_back(bit * kVanishingQuarters + INT8_MIN);
-  const Table table = TableOf(kInt8, kInt32, [](int64_t index) -> int64_t {
+  const Table table = TableOf(DataType::kInt8, DataType::kInt32, [](int64_t index) -> int64_t {
     const auto [bit, count] = std::div(index - INT8_MIN, kVanishingQuarters);
     if (count == kVanishingQuarters - 1) return 0;
     return (count >> bit) % 2 == 0 ? Pow2(15) : FixedConstant(std::exp(-std::ldexp(0.25, static_cast<int>(bit))), 15);
   });
-  const ValueId all = (quarters + b.Constant({kInt32, {factors, 1, 1}}, starts)).Through(table).Emit(b);
+  const ValueId all = (quarters + b.Constant({DataType::kInt32, {factors, 1, 1}}, starts)).Through(table).Emit(b);
   const Shape shape = b.shape(quarters.Emit(b));
   for (int bit = 0; bit < factors; ++bit)
     result = HighMul(result, b.Reshaped(b.SlicedAlong(all, 0, bit, 1), shape), 15);
@@ -87,7 +85,7 @@ int64_t ExpOfNegative(int64_t value) {
   const int64_t high_terms = RoundingShift(HighMul(square, square), 2) + HighMul(square, t);
   const int64_t series = t + RoundingShift(HighMul(high_terms, FixedConstant(1.0 / 3)) + square, 1);
   const int64_t eighth = FixedConstant(std::exp(-0.125));
-  int64_t result = Saturate(eighth + HighMul(eighth, series), kInt32);
+  int64_t result = Saturate(eighth + HighMul(eighth, series), DataType::kInt32);
   for (int k = -2; k <= 4; ++k) {
     if (((rest - value) & Pow2(26 + k)) != 0) result = HighMul(result, FixedConstant(std::exp(-std::ldexp(1.0, k))));
   }
@@ -137,13 +135,13 @@ GateValues SigmoidAndTanh(GraphBuilder& b, ValueId input, int64_t sigmoid_column
     if (sigmoid_columns == 0 || tanh_columns == 0) return sigmoid_columns == 0 ? for_tanh : for_sigmoid;
     std::vector<int64_t> values(sigmoid_columns, for_sigmoid);
     values.resize(columns, for_tanh);
-    return b.Constant({kInt16, {columns}}, values);
+    return b.Constant({DataType::kInt16, {columns}}, values);
   };
   const int widest = std::max(sigmoid_columns > 0 ? 3 : 0, tanh_columns > 0 ? tanh_integer_bits + 1 : 0);
   const Expr sign = Copy(input).Clamped(-1, 1);
-  const Expr magnitude = (input * (sign * by_column(8, Pow2(tanh_integer_bits + 1)))).As(kInt32);
+  const Expr magnitude = (input * (sign * by_column(8, Pow2(tanh_integer_bits + 1)))).As(DataType::kInt32);
   const Expr half_denominator =
-      (NarrowExpOfNegative(b, magnitude, std::min(widest + 2, 6)) + INT16_MAX).Shifted(1).As(kInt16);
+      (NarrowExpOfNegative(b, magnitude, std::min(widest + 2, 6)) + INT16_MAX).Shifted(1).As(DataType::kInt16);
   const Expr n = NewtonReciprocal(half_denominator, 15, [](const Expr& x, const Expr& y) { return x + y.Times(4); });
   // tanh is the signed 2n - 1. The sigmoid is the middle between 1 and that, up to a difference in the last bit.
   const ValueId odd = ((n.Times(4) + by_column(-INT16_MAX, INT16_MIN)) * sign).Emit(b);

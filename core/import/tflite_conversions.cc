@@ -1,7 +1,7 @@
 // QUANTIZE and CAST. A QUANTIZE of floats that are a function of one integer tensor becomes a table of that tensor.
 
 #include <algorithm>
-#include <map>
+#include <cmath>
 #include <numeric>
 
 #include "core/base/math.h"
@@ -28,6 +28,9 @@ class FloatIsland {
       return b_.Reshaped(Quantize(*producer, 0), reader.In(input).shape);
     }
     if (producer && producer->op().type == "CONCATENATION") return QuantizeConcatenation(*producer);
+    if (producer && producer->op().type == "CAST" && producer->In(0).type == ElementType::kInt32) {
+      return QuantizeWholeNumbers(producer->Value(0));
+    }
     source_.reset();
     const Tensor floats = Tabulate(reader, input);
     const std::optional<Tensor> results = RunFloatKernel(quantize_.subgraph(), quantize_.op(), {&floats, 1});
@@ -56,6 +59,20 @@ class FloatIsland {
     std::vector<ValueId> pieces;
     for (int k = 0; k < concatenation.input_count(); ++k) pieces.push_back(Quantize(concatenation, k));
     return b_.Concatenated(pieces, axis);
+  }
+
+  // Results rise with the numbers, so 256 of them make a table if the first and the last saturate.
+  ValueId QuantizeWholeNumbers(ValueId numbers) {
+    const Quantized y = quantize_.QuantizedOut();
+    const auto quantized = [&](int64_t number) {
+      return RoundToInt(static_cast<float>(number) / y.scale) + y.zero_point;
+    };
+    const int64_t first = RoundToInt(std::floor(static_cast<float>(MinOf(y.type) - y.zero_point) * y.scale));
+    if (SizeOf(y.type) != 1 || quantized(first) > MinOf(y.type) || quantized(first + 255) < MaxOf(y.type)) Refuse();
+    b_.set_origin(origin_);
+    const Table table =
+        TableOf(DataType::kInt8, y.type, [&](int64_t index) { return quantized(first + index - INT8_MIN); });
+    return Copy(numbers).Offset(INT8_MIN - first).Through(table).As(y.type).Emit(b_);
   }
 
   // The input for each value of the source from the lowest up, or its one value if it is constant.

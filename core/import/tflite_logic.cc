@@ -7,7 +7,7 @@
 namespace carina {
 namespace {
 
-using enum tflite::ElementType;
+using tflite::ElementType;
 
 // 8-bit values are compared in units of 1/256.
 Operand ComparedOperand(const Node& node, int input) {
@@ -19,7 +19,8 @@ Operand ComparedOperand(const Node& node, int input) {
 // Whether the stored values compare as the scaled ones do.
 bool ComparesAsStored(const Node& node) {
   const tflite::Tensor &a = node.In(0), &b = node.In(1);
-  if ((a.type != kInt8 && a.type != kUint8) || (!a.is_quantized() && !b.is_quantized())) return true;
+  if ((a.type != ElementType::kInt8 && a.type != ElementType::kUint8) || (!a.is_quantized() && !b.is_quantized()))
+    return true;
   if (a.quantization != b.quantization) return false;
   const Operand operand = ComparedOperand(node, 0);
   const auto scaled = [&](int64_t v) { return ApplyScale(v, operand.scale, Rounding::kDouble, operand.headroom_bits); };
@@ -32,7 +33,7 @@ bool ComparesAsStored(const Node& node) {
 template <Elementwise::Kind kRelation, bool kSwapped = false>
 void ImportComparison(Node& node) {
   node.ExpectBroadcast({0, 1});
-  Operand a{node.Value(0, {kBool, kInt8, kUint8, kInt16, kInt32})}, b{node.Value(1, {node.In(0).type})};
+  Operand a{node.UpTo32Bits(0)}, b{node.Value(1, {node.In(0).type})};
   if (!ComparesAsStored(node)) {
     a = ComparedOperand(node, 0);
     b = ComparedOperand(node, 1);
@@ -44,14 +45,14 @@ void ImportComparison(Node& node) {
 template <Elementwise::Kind kOnNumbers>
 void ImportConnective(Node& node) {
   node.ExpectBroadcast({0, 1});
-  node.Set(Expr(kOnNumbers, node.Value(0, {kBool}), node.Value(1, {kBool})));
+  node.Set(Expr(kOnNumbers, node.Value(0, {ElementType::kBool}), node.Value(1, {ElementType::kBool})));
 }
 
-void ImportLogicalNot(Node& node) { node.Set(1 - Expr(node.Value(0, {kBool}))); }
+void ImportLogicalNot(Node& node) { node.Set(1 - Expr(node.Value(0, {ElementType::kBool}))); }
 
 void ImportSelect(Node& node) {
   GraphBuilder& b = node.builder();
-  ValueId condition = node.Value(0, {kBool});
+  ValueId condition = node.Value(0, {ElementType::kBool});
   const tflite::Tensor& chosen = node.In(1);
   if (node.op().type == "SELECT" && node.In(0).rank() == 1 && chosen.rank() > 1) {
     node.Expect(node.In(0).shape[0] == chosen.shape[0] && chosen.shape == node.In(2).shape, "its shapes differ");
@@ -61,7 +62,7 @@ void ImportSelect(Node& node) {
   } else {
     node.ExpectBroadcast({0, 1, 2});
   }
-  node.Set(Selected(b, condition, node.Value(1, {kBool, kInt8, kUint8, kInt16, kInt32}), node.Value(2, {chosen.type})));
+  node.Set(Selected(b, condition, node.UpTo32Bits(1), node.Value(2, {chosen.type})));
 }
 
 }  // namespace

@@ -108,6 +108,11 @@ ValueId Node::Value(int input, std::initializer_list<ElementType> types) const {
   return value;
 }
 
+ValueId Node::UpTo32Bits(int input) const {
+  using enum ElementType;
+  return Value(input, {kBool, kInt8, kUint8, kInt16, kInt32});
+}
+
 ValueId Node::Ranked(int input, int rank) const {
   Expect(In(input).rank() == rank, "input {} has the shape {}, but needs rank {}", input, ShapeText(In(input).shape),
          rank);

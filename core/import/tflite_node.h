@@ -58,6 +58,8 @@ class Node {
 
   // An input that holds integers or booleans; one of `types`, if any are given.
   ValueId Value(int input, std::initializer_list<tflite::ElementType> types = {}) const;
+  // The same, of any type but int4 and int64.
+  ValueId UpTo32Bits(int input) const;
   // The same, of the given rank.
   ValueId Ranked(int input, int rank) const;
   std::optional<Tensor> Constant(int input) const;

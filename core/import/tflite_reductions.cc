@@ -88,9 +88,8 @@ void ImportReduceSum(Node& node) {
 
 template <Reduce::Kind kExtreme>
 void ImportExtreme(Node& node) {
-  using enum ElementType;
   GraphBuilder& b = node.builder();
-  const Reduction reduction = ReductionOf(node, node.Value(0, {kBool, kInt8, kUint8, kInt16, kInt32}));
+  const Reduction reduction = ReductionOf(node, node.UpTo32Bits(0));
   ValueId extreme = reduction.input;
   for (const int axis : reduction.axes) extreme = b.Reduced(kExtreme, extreme, axis, 0, b.element(extreme));
   node.Set(extreme);
@@ -126,10 +125,10 @@ void ImportProduct(Node& node) {
 
 template <Reduce::Kind kExtreme>
 void ImportArgExtreme(Node& node) {
-  using enum ElementType;
-  const ValueId input = node.Value(0, {kBool, kInt8, kUint8, kInt16, kInt32});
+  const ValueId input = node.UpTo32Bits(0);
   const int axis = node.Axis(node.Ints(1, "axis", 1)[0], node.In(0).rank());
-  node.Expect(node.Out().type == kInt32 || node.Out().type == kInt64, "its result must be int32 or int64");
+  node.Expect(node.Out().type == ElementType::kInt32 || node.Out().type == ElementType::kInt64,
+              "its result must be int32 or int64");
   node.Set(node.builder().Reduced(kExtreme, input, axis, 0, node.OutType().element));
 }
 

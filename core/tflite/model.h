@@ -153,6 +153,9 @@ struct Model {
   std::vector<Signature> signatures;
 };
 
+// The types of all builtin operators.
+std::vector<std::string> OperatorTypes();
+
 // As in "[1,8,8,3]".
 std::string ShapeText(const std::vector<int64_t>& shape);
 

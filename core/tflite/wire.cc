@@ -93,6 +93,13 @@ flatbuffers::Offset<void> WriteTable(flatbuffers::FlatBufferBuilder& out, const 
 
 }  // namespace
 
+std::vector<std::string> OperatorTypes() {
+  std::vector<std::string> types;
+  for (const reflection::EnumVal* member : *EnumNamed("BuiltinOperator").values())
+    types.push_back(member->name()->str());
+  return types;
+}
+
 std::string OperatorTypeOf(int32_t code) {
   const reflection::EnumVal* known = EnumNamed("BuiltinOperator").values()->LookupByKey(int64_t{code});
   return known != nullptr ? known->name()->str() : fmt::format("{}{}", kUnknownOperator, code);
