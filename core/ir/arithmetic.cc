@@ -33,6 +33,12 @@ int64_t ApplyScale(int64_t value, Scale scale, Rounding rounding, int headroom_b
   return static_cast<int64_t>(std::clamp<Wide>(sum >> scale.shift, INT64_MIN / 2, INT64_MAX / 2));
 }
 
+Scale DividingScale(int64_t divisor) {
+  // The multiplier errs upwards by less than 2^-shift: enough to move a tie, too little to move anything else.
+  const int shift = 30 + BitLength(divisor - 1);
+  return {Pow2(shift) / divisor + 1, shift};
+}
+
 bool Requant::rescales() const {
   return std::ranges::any_of(bias, [](int64_t value) { return value != 0; }) ||
          !std::ranges::all_of(scales, [this](const Scale& scale) {

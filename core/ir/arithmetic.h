@@ -31,6 +31,9 @@ enum class Rounding : uint8_t {
 // With `headroom_bits` L, kDouble gives what it would on value << L with a shift larger by L.
 int64_t ApplyScale(int64_t value, Scale scale, Rounding rounding, int headroom_bits = 0);
 
+// With Rounding::kNatural, divides by `divisor` and takes halves away from zero, for magnitudes below 2^29.
+Scale DividingScale(int64_t divisor);
+
 struct Table {
   enum class Kind : uint8_t {
     // 256 entries, from the lowest value of `index_type` (int8 or uint8) up. The result has 8 bits, or is int32.

@@ -1,0 +1,1 @@
+carina_library(assemble carina_timing)

@@ -1,0 +1,1 @@
+carina_library(npu carina_ir carina_target)

@@ -1,0 +1,1 @@
+carina_library(timing carina_command)
