@@ -1,0 +1,1 @@
+carina_library(legalise carina_passes)

@@ -1,0 +1,1 @@
+carina_library(lower carina_timing)

@@ -1,0 +1,116 @@
+#include "core/lower/lower.h"
+
+#include <algorithm>
+
+#include "core/base/overloaded.h"
+#include "core/lower/operations.h"
+
+namespace carina {
+namespace {
+
+class GraphLowering {
+ public:
+  GraphLowering(const Graph& graph, npu::Program& program, const Accelerator& accelerator, bool folds_ports)
+      : graph_(graph), emitter_(program, accelerator), values_(graph, emitter_), folds_ports_(folds_ports) {
+    for (const Port& output : graph.outputs) {
+      program.output_tensors.push_back(output.tensor);
+      Request(output);
+    }
+    for (const Operation& operation : graph.operations) {
+      if (const auto* host = std::get_if<Host>(&operation.op))
+        std::ranges::for_each(host->inputs, [this](const Port& port) { Request(port); });
+    }
+  }
+
+  void Begin() {
+    for (const Port& input : graph_.inputs) DefineByPort(input);
+    for (const Variable& variable : graph_.variables) DefineByPort({variable.before, variable.tensor});
+    for (const auto& [value, tensors] : requests_) {
+      if (!graph_[value].producer) Deliver(value);
+    }
+  }
+
+  void Add(const Operation& operation) {
+    emitter_.set_origin(operation.origin);
+    std::visit(Overloaded{[&](const Host& host) { AddCall(host, operation); },
+                          [&](const auto& op) { LowerOp({graph_, emitter_, values_, operation.result()}, op); }},
+               operation.op);
+    for (const ValueId result : operation.results) Deliver(result);
+  }
+
+  // Variables change last, when nothing reads their old contents any more.
+  void End() {
+    const auto is_clear_of_variables = [&](const View& view) {
+      return emitter_.program()[view.buffer].role != npu::Buffer::Role::kVariable;
+    };
+    for (const Variable& variable : graph_.variables) {
+      if (variable.after != variable.before) values_.Read(variable.after, is_clear_of_variables);
+    }
+    for (const Variable& variable : graph_.variables) {
+      if (const std::optional<OpId> producer = graph_[variable.after].producer)
+        emitter_.set_origin(graph_[*producer].origin);
+      values_.MoveTo(values_.view(variable.after), values_.port(variable.tensor));
+    }
+  }
+
+ private:
+  void Request(const Port& port) {
+    std::vector<int>& tensors = requests_[port.value];
+    if (std::ranges::count(tensors, port.tensor) == 0) tensors.push_back(port.tensor);
+  }
+
+  void DefineByPort(const Port& port) { values_.Define(port.value, values_.port(port.tensor)); }
+
+  // Puts a value into the tensors in which the CPU expects it.
+  void Deliver(ValueId value) {
+    const auto found = requests_.find(value);
+    if (found == requests_.end()) return;
+    for (const int tensor : found->second) {
+      if (const std::optional<Tensor>& constant = graph_[value].constant; constant && folds_ports_) {
+        emitter_.program().folded_tensors[tensor] = {constant->bytes().begin(), constant->bytes().end()};
+      } else {
+        values_.MoveTo(values_.view(value), values_.port(tensor));
+      }
+    }
+  }
+
+  void AddCall(const Host& host, const Operation& operation) {
+    npu::HostCall call{host.source_operator};
+    for (const Port& input : host.inputs) {
+      if (!emitter_.program().folded_tensors.contains(input.tensor))
+        call.reads.push_back(values_.port(input.tensor).buffer);
+    }
+    for (size_t k = 0; k < operation.results.size(); ++k) {
+      DefineByPort({operation.results[k], host.result_tensors[k]});
+      call.writes.push_back(values_.port(host.result_tensors[k]).buffer);
+    }
+    emitter_.program().steps.emplace_back(std::move(call));
+  }
+
+  const Graph& graph_;
+  Emitter emitter_;
+  Values values_;
+  bool folds_ports_;
+  std::map<ValueId, std::vector<int>> requests_;
+};
+
+}  // namespace
+
+npu::Program Lower(const Graph& graph, const Accelerator& accelerator, bool folds_ports,
+                   std::map<int, Unsupported>& refusals) {
+  npu::Program program;
+  GraphLowering lowering(graph, program, accelerator, folds_ports);
+  lowering.Begin();
+  for (const Operation& operation : graph.operations) {
+    try {
+      lowering.Add(operation);
+    } catch (const Unsupported& refusal) {
+      for (const int source : operation.origin) refusals.emplace(source, refusal);
+      return program;
+    }
+  }
+  lowering.End();
+  return program;
+}
+
+}  // namespace carina

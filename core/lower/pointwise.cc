@@ -1,0 +1,254 @@
+#include "core/lower/pointwise.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/error.h"
+#include "core/base/math.h"
+#include "core/ir/positions.h"
+
+namespace carina {
+namespace {
+
+using npu::Function;
+
+// The inputs, then the output, all of one shape.
+using Views = std::vector<View>;
+
+bool ReshapeAll(Views& views, const Shape& shape) {
+  Views reshaped;
+  for (const View& view : views) {
+    std::optional<View> next = view.Reshaped(shape);
+    if (!next) return false;
+    reshaped.push_back(std::move(*next));
+  }
+  views = std::move(reshaped);
+  return true;
+}
+
+bool InputsHaveChannelsAt(const Views& views, size_t axis) {
+  return std::all_of(views.begin(), views.end() - 1, [&](const View& view) {
+    return view.strides[axis] == view.element_bytes() || view.strides[axis] == 0;
+  });
+}
+
+bool HasChannelsAt(const Views& views, size_t axis) {
+  return views[0].shape()[axis] == 1 ||
+         (InputsHaveChannelsAt(views, axis) && views.back().strides[axis] == views.back().element_bytes());
+}
+
+// Shallow pixels leave most lanes idle, so cut each row anew into deeper ones. The rows stay, for cascades.
+void DeepenRows(Views& views) {
+  const Shape shape = views[0].shape();
+  const int64_t row = shape[1] * shape[2];
+  const auto lanes = [row](int64_t depth) { return RoundUp(row / depth, 2) * RoundUp(depth, 16); };
+  int64_t best = shape[2];
+  for (int64_t depth = std::min<int64_t>(row, 128); depth > 1; --depth) {
+    if (row % depth == 0 && lanes(depth) < lanes(best)) best = depth;
+  }
+  Views deeper = views;
+  if (4 * lanes(best) < 3 * lanes(shape[2]) && ReshapeAll(deeper, {shape[0], row / best, best}) &&
+      HasChannelsAt(deeper, 2)) {
+    views = std::move(deeper);
+  }
+}
+
+// Orders the axes as the first input stores them, and merges those that all views walk through as one.
+void MergeAxes(Views& views) {
+  const Shape shape = views[0].shape();
+  std::vector<int> order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  const bool repeats = std::ranges::count(views[0].strides, 0) > 0;
+  std::ranges::stable_sort(order, std::greater<>(),
+                           [&](int axis) { return std::abs((repeats ? views.back() : views[0]).strides[axis]); });
+  Views merged = views;
+  for (View& view : merged) view.type.shape.clear(), view.strides.clear();
+  for (const int axis : order) {
+    if (shape[axis] == 1) continue;
+    bool merges = !merged[0].strides.empty();
+    for (size_t k = 0; merges && k < views.size(); ++k)
+      merges = merged[k].strides.back() == views[k].strides[axis] * shape[axis];
+    for (size_t k = 0; k < views.size(); ++k) {
+      if (!merges) merged[k].type.shape.push_back(1), merged[k].strides.push_back(0);
+      merged[k].type.shape.back() *= shape[axis];
+      merged[k].strides.back() = views[k].strides[axis];
+    }
+  }
+  views = std::move(merged);
+}
+
+// Picks the axes that become height, width and depth, and moves them last. The others will be looped over.
+void ChooseAxes(Views& views, bool is_pool, const Features& features) {
+  MergeAxes(views);
+  for (View& view : views) view = view.BroadcastTo(WithRank(view.shape(), view.shape().size() + 3));
+  const View& output = views.back();
+  const Shape shape = output.shape();
+  std::vector<int> free(shape.size());
+  std::iota(free.begin(), free.end(), 0);
+  // The largest free axis that suits. The three of size 1 in front suit anything.
+  const auto take = [&](auto suits) {
+    const auto best =
+        std::ranges::max_element(free, {}, [&](int axis) { return shape[axis] == 1 || suits(axis) ? shape[axis] : 0; });
+    const int axis = *best;
+    free.erase(best);
+    return axis;
+  };
+  const auto is_output_channel = [&](int axis) { return output.strides[axis] == output.element_bytes(); };
+  const bool reorders = features.transposes_output && is_pool;
+  const bool transposes = reorders && output.RunsForwards() && std::ranges::any_of(free, is_output_channel);
+  const int depth = take([&](int axis) {
+    return InputsHaveChannelsAt(views, axis) &&
+           (is_output_channel(axis) || transposes || (reorders && output.strides[axis] == -output.element_bytes()));
+  });
+  // Where the output stage reverses, it reverses one axis only.
+  bool reversed = output.strides[depth] < 0;
+  const auto may_move = [&](int axis) { return !(reorders && reversed && output.strides[axis] < 0); };
+  int width = transposes && shape[depth] > 1 && !is_output_channel(depth) ? take(is_output_channel) : take(may_move);
+  reversed |= output.strides[width] < 0;
+  int height = take(may_move);
+  reversed |= output.strides[height] < 0;
+  const View& leader = is_pool && !(reorders && reversed) ? views[0] : output;
+  if (shape[height] > 1 && std::abs(leader.strides[height]) < std::abs(leader.strides[width])) std::swap(height, width);
+  free.insert(free.end(), {height, width, depth});
+  for (View& view : views) view = view.Transposed(free);
+}
+
+// Gives an input its map. Repeats become broadcasts where the hardware has them, and stay strides of 0 elsewhere.
+npu::Map InputMap(View view, bool broadcasts) {
+  for (int axis = 0; axis < 3 && broadcasts; ++axis) {
+    if (view.strides[axis] == 0) view.type.shape[axis] = 1;
+  }
+  return ToMap(view);
+}
+
+void EmitOne(Emitter& emitter, npu::Stage stage, const Views& views) {
+  const Features& features = emitter.features();
+  const bool is_elementwise = npu::IsElementwise(stage.function);
+  const Shape& shape = views[0].shape();
+  std::vector<const View*> sources;
+  for (const npu::Input& input : stage.inputs) {
+    const auto used = std::ranges::count_if(sources, [](const View* view) { return view != nullptr; });
+    sources.push_back(input.source == npu::Input::Source::kMemory ? &views[used] : nullptr);
+  }
+  // Where only the second input broadcasts, it should be the one that repeats the most, and must be if it repeats
+  // channels.
+  const auto repeats = [&](const View* view) {
+    if (view == nullptr) return std::pair{2, int64_t{0}};
+    return std::pair{view->strides[2] == 0 && shape[2] > 1 ? 1 : 0, -InputMap(*view, true).shape.volume()};
+  };
+  if (!features.broadcasts_both_operands && sources.size() == 2 && repeats(sources[0]) > repeats(sources[1])) {
+    std::swap(sources[0], sources[1]);
+    std::swap(stage.inputs[0], stage.inputs[1]);
+    stage.swaps_operands = true;
+  }
+  for (size_t k = 0; k < sources.size(); ++k) {
+    if (sources[k] == nullptr) continue;
+    const bool broadcasts = is_elementwise && (k == 1 || features.broadcasts_both_operands);
+    CARINA_CHECK(broadcasts || repeats(sources[k]).first == 0, "the IFM repeats its channels");
+    stage.inputs[k].map = InputMap(*sources[k], broadcasts);
+  }
+  npu::Layer layer{
+      .stages = {std::move(stage)}, .shape = {shape[0], shape[1], shape[2]}, .output = ToMap(views.back())};
+  CARINA_CHECK(is_elementwise || emitter.SetOutput(layer, views.back()), "no copy writes this view");
+  emitter.Add(std::move(layer));
+}
+
+bool EmitTransfer(Emitter& emitter, const View& from, const View& to) {
+  const int64_t alignment = emitter.features().dma_alignment, size = from.type.size_bytes();
+  // A buffer is padded to the alignment, so a transfer to its end may be rounded up.
+  const npu::Buffer& buffer = emitter.program()[to.buffer];
+  if (!from.IsDense() || !to.IsDense() || (from.offset | to.offset) % alignment != 0 ||
+      (size % alignment != 0 && to.offset + size != buffer.size_bytes())) {
+    return false;
+  }
+  const int64_t row = buffer.row_bytes() % alignment == 0 && size % buffer.row_bytes() == 0 ? buffer.row_bytes() : size;
+  const TensorType rows{DataType::kInt8, {size / row, 1, row}};
+  emitter.Add({.stages = {{Function::kTransfer, {{ToMap(from.As(rows).value())}}, {}, DataType::kInt8}},
+               .shape = {size / row, 1, row},
+               .output = ToMap(to.As(rows).value())});
+  return true;
+}
+
+}  // namespace
+
+void EmitPointwise(Emitter& emitter, const npu::Stage& stage, std::vector<View> inputs, View output) {
+  Views views = std::move(inputs);
+  views.push_back(std::move(output));
+  const Shape natural = ToShape(FeatureMapShape(views[0].shape()));
+  if (Views fitted = views; views.back().RunsForwards() && ReshapeAll(fitted, natural) && HasChannelsAt(fitted, 2)) {
+    if (!stage.requant.per_channel()) DeepenRows(fitted);
+    views = std::move(fitted);
+  } else if (stage.requant.per_channel()) {
+    for (View& view : views) view = view.BroadcastTo(WithRank(view.shape(), 3));
+  } else {
+    ChooseAxes(views, stage.function == Function::kSumPool, emitter.features());
+  }
+
+  const Shape shape = views[0].shape(), outer(shape.begin(), shape.end() - 3);
+  Views inner = views;
+  for (View& view : inner) {
+    view.type.shape.erase(view.type.shape.begin(), view.type.shape.end() - 3);
+    view.strides.erase(view.strides.begin(), view.strides.end() - 3);
+  }
+  std::array<Strided, 3> loops;
+  for (size_t k = 0; k < loops.size(); ++k)
+    loops[k] = {views[k % views.size()].offset, views[k % views.size()].strides};
+  ForEachPosition(outer, loops, [&](const auto& offsets) {
+    for (size_t k = 0; k < inner.size(); ++k) inner[k].offset = offsets[k];
+    EmitOne(emitter, stage, inner);
+  });
+}
+
+void EmitCopy(Emitter& emitter, const View& from, const View& to) {
+  if (EmitTransfer(emitter, from, to)) return;
+  // Wider elements move as several of 16 bits.
+  const auto narrowed = [](View view) {
+    if (const int64_t parts = view.element_bytes() / 2; parts > 1) {
+      view.type.shape.push_back(parts);
+      view.strides.push_back(2);
+    }
+    if (view.element_bytes() > 1) view.type.element = DataType::kInt16;
+    return view;
+  };
+  EmitRescale(emitter, narrowed(from), 0, {}, narrowed(to));
+}
+
+void EmitRescale(Emitter& emitter, const View& from, int64_t zero_point, const Requant& requant, const View& to) {
+  View input = from, output = to;
+  bool repeats = false, repeats_channels = false;
+  for (size_t axis = 0; axis < input.strides.size(); ++axis) {
+    if (input.shape()[axis] == 1) continue;
+    repeats |= input.strides[axis] == 0;
+    repeats_channels |= input.strides[axis] == 0 && std::abs(output.strides[axis]) == output.element_bytes();
+    // No input runs backwards, so turn such an axis round on both sides.
+    if (input.strides[axis] > 0 || (input.strides[axis] == 0 && output.strides[axis] > 0)) continue;
+    for (View* view : {&input, &output}) {
+      view->offset += (view->shape()[axis] - 1) * view->strides[axis];
+      view->strides[axis] = -view->strides[axis];
+    }
+  }
+  const bool broadcasts = emitter.features().broadcasts_both_operands;
+  const npu::Input data{.map = {.type = input.type.element}, .zero_point = zero_point};
+  if (!(broadcasts ? repeats : repeats_channels)) {
+    return EmitPointwise(emitter, {Function::kSumPool, {data}, requant, output.type.element}, {input}, output);
+  }
+  if (!output.RunsForwards() || !output.IsPlain()) {
+    const View expanded = emitter.NewBuffer(to.type);
+    EmitRescale(emitter, from, zero_point, requant, expanded);
+    return EmitCopy(emitter, expanded, to);
+  }
+  const npu::Input zero{.map = data.map,
+                        .source = broadcasts ? npu::Input::Source::kScalar : npu::Input::Source::kMemory};
+  std::vector<View> inputs = {input};
+  if (!broadcasts) {
+    // The zeros must be real channels, along whichever axis is the output's innermost.
+    const auto innermost =
+        std::ranges::find_if(output.shape().rbegin(), output.shape().rend(), [](int64_t size) { return size > 1; });
+    const Shape squeezed(output.shape().begin(), innermost.base());
+    inputs = {input.Reshaped(squeezed).value(), emitter.Filled({input.type.element, squeezed}, 0)};
+    output = output.Reshaped(squeezed).value();
+  }
+  EmitPointwise(emitter, {Function::kAdd, {data, zero}, requant, output.type.element}, inputs, output);
+}
+
+}  // namespace carina

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/npu/program.h"
+
+namespace carina {
+
+// Where a tensor of any rank lies in a buffer. Offset and strides are in bytes; a stride may be 0 or negative.
+struct View {
+  npu::BufferId buffer{};
+  TensorType type;
+  int64_t offset = 0;
+  std::vector<int64_t> strides;
+
+  static View Dense(npu::BufferId buffer, TensorType type);
+
+  const Shape& shape() const { return type.shape; }
+  int64_t element_bytes() const { return SizeOf(type.element); }
+
+  View Sliced(const Lattice& at, Shape shape) const;
+  View Transposed(const std::vector<int>& order) const;
+  View BroadcastTo(const Shape& shape) const;
+  // The same elements in row-major order under another shape or type, if strides can express that.
+  std::optional<View> As(const TensorType& other) const;
+  std::optional<View> Reshaped(Shape shape) const { return As({type.element, std::move(shape)}); }
+
+  bool IsDense() const;
+  bool RunsForwards() const;
+  // As every operation can take it: forwards, without repeats, and with adjacent channels.
+  bool IsPlain() const;
+  bool HasSamePlaceAs(const View& other) const;
+};
+
+// The height, width and depth under which a tensor is stored and worked on.
+Hwc FeatureMapShape(const Shape& shape);
+
+inline Shape ToShape(const Hwc& shape) { return {shape.height, shape.width, shape.depth}; }
+
+// Of a view of rank 3 whose channels are adjacent.
+npu::Map ToMap(const View& view);
+
+}  // namespace carina

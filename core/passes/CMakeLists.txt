@@ -1,0 +1,1 @@
+carina_library(passes carina_ir carina_target)

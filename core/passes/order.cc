@@ -1,0 +1,142 @@
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "core/passes/passes.h"
+
+namespace carina {
+namespace {
+
+// Operations that only make a view take no time and belong to neither side.
+enum class Backend : uint8_t { kNpu, kCpu, kEither };
+
+class OrderSearch {
+ public:
+  explicit OrderSearch(const Graph& graph)
+      : graph_(graph),
+        count_(graph.operations.size()),
+        reads_(count_),
+        successors_(count_),
+        predecessors_(count_),
+        readers_(graph.values.size()),
+        storage_(graph.values.size()) {
+    std::iota(storage_.begin(), storage_.end(), 0);
+    std::optional<size_t> last_effect;
+    for (size_t op = 0; op < count_; ++op) {
+      const Operation& operation = graph.operations[op];
+      const auto* host = std::get_if<Host>(&operation.op);
+      const bool is_view = std::holds_alternative<Reshape>(operation.op) || std::holds_alternative<Slice>(operation.op);
+      backends_.push_back(host != nullptr ? Backend::kCpu : is_view ? Backend::kEither : Backend::kNpu);
+      for (const ValueId operand : OperandsOf(operation.op)) {
+        const size_t stored = storage_[static_cast<size_t>(operand)];
+        if (is_view) storage_[static_cast<size_t>(operation.result())] = stored;
+        if (graph[operand].producer) Link(static_cast<size_t>(*graph[operand].producer), op);
+        if (graph[operand].constant || std::ranges::count(reads_[op], stored) > 0) continue;
+        reads_[op].push_back(stored);
+        ++readers_[stored];
+      }
+      if (host == nullptr || !host->has_effects) continue;
+      if (last_effect) Link(*last_effect, op);
+      last_effect = op;
+    }
+    for (const Port& output : graph.outputs) ++readers_[storage_[static_cast<size_t>(output.value)]];
+  }
+
+  struct Candidate {
+    std::vector<size_t> order;
+    // Compared in this order.
+    int64_t runs = 0, peak_bytes = 0, total_bytes = 0;
+  };
+
+  // Stays on one side for as long as it has work. Within that it keeps the source's order, or with `frees_first` takes
+  // any operation that frees more than it makes as soon as it can.
+  Candidate Play(Backend side, bool frees_first) const {
+    Candidate candidate;
+    std::vector<int> waiting = predecessors_, readers = readers_;
+    std::array<std::set<size_t>, 3> ready;
+    const auto make_ready = [&](size_t op) { ready[static_cast<int>(backends_[op])].insert(op); };
+    for (size_t op = 0; op < count_; ++op) {
+      if (waiting[op] == 0) make_ready(op);
+    }
+    int64_t live = 0;
+    for (bool in_run = false; candidate.order.size() < count_;) {
+      if (ready[static_cast<int>(Backend::kEither)].empty() && ready[static_cast<int>(side)].empty())
+        side = side == Backend::kNpu ? Backend::kCpu : Backend::kNpu;
+      std::set<size_t>& from =
+          ready[static_cast<int>(ready[static_cast<int>(Backend::kEither)].empty() ? side : Backend::kEither)];
+      const size_t op = frees_first ? FirstThatFrees(from, readers) : *from.begin();
+      from.erase(op);
+      candidate.order.push_back(op);
+      if (backends_[op] != Backend::kEither) {
+        candidate.runs += backends_[op] == Backend::kNpu && !in_run ? 1 : 0;
+        in_run = backends_[op] == Backend::kNpu;
+      }
+      live += MadeBytes(op);
+      candidate.peak_bytes = std::max(candidate.peak_bytes, live);
+      candidate.total_bytes += live;
+      for (const size_t stored : reads_[op])
+        live -= --readers[stored] == 0 ? graph_.values[stored].type.size_bytes() : 0;
+      for (const size_t next : successors_[op]) {
+        if (--waiting[next] == 0) make_ready(next);
+      }
+    }
+    return candidate;
+  }
+
+ private:
+  void Link(size_t from, size_t to) {
+    successors_[from].push_back(to);
+    ++predecessors_[to];
+  }
+
+  int64_t MadeBytes(size_t op) const {
+    int64_t bytes = 0;
+    for (const ValueId result : graph_.operations[op].results)
+      bytes += backends_[op] == Backend::kEither ? 0 : graph_[result].type.size_bytes();
+    return bytes;
+  }
+
+  // A branch whose first operation frees its input is worth following at once; and so, to its end, is the branch that
+  // was begun last.
+  size_t FirstThatFrees(const std::set<size_t>& ready, const std::vector<int>& readers) const {
+    constexpr int kMaxLooked = 16;
+    int looked = 0;
+    for (auto op = ready.rbegin(); op != ready.rend() && looked < kMaxLooked; ++op, ++looked) {
+      int64_t freed = 0;
+      for (const size_t stored : reads_[*op])
+        freed += readers[stored] == 1 ? graph_.values[stored].type.size_bytes() : 0;
+      if (freed >= MadeBytes(*op)) return *op;
+    }
+    return *ready.begin();
+  }
+
+  const Graph& graph_;
+  size_t count_;
+  std::vector<Backend> backends_;
+  std::vector<std::vector<size_t>> reads_, successors_;
+  std::vector<int> predecessors_, readers_;
+  std::vector<size_t> storage_;  // By value: the value that it is a view of, or itself.
+};
+
+}  // namespace
+
+bool OrderOperations(Graph& graph) {
+  const OrderSearch search(graph);
+  std::vector<OrderSearch::Candidate> candidates;
+  for (const bool frees_first : {false, true}) {
+    for (const Backend side : {Backend::kNpu, Backend::kCpu}) candidates.push_back(search.Play(side, frees_first));
+  }
+  const std::vector<size_t> order = std::ranges::min(candidates, {}, [](const auto& c) {
+                                      return std::tuple(c.runs, c.peak_bytes, c.total_bytes);
+                                    }).order;
+  std::vector<Operation> ordered;
+  for (const size_t op : order) {
+    for (const ValueId result : graph.operations[op].results)
+      graph[result].producer = static_cast<OpId>(ordered.size());
+    ordered.push_back(std::move(graph.operations[op]));
+  }
+  graph.operations = std::move(ordered);
+  return !std::ranges::is_sorted(order);
+}
+
+}  // namespace carina

@@ -1,0 +1,128 @@
+#include <algorithm>
+
+#include "core/ir/interpreter.h"
+#include "core/passes/passes.h"
+
+namespace carina {
+namespace {
+
+std::optional<ValueId> MergeReshapes(Rewriter& graph, const Reshape& reshape, const TensorType& type) {
+  if (graph.type(reshape.input) == type) return reshape.input;
+  const std::optional<Reshape> inner = graph.ProducerAs<Reshape>(reshape.input);
+  return inner ? std::optional(graph.Bitcast(inner->input, type)) : std::nullopt;
+}
+
+std::optional<ValueId> MergeTransposes(Rewriter& graph, const Transpose& transpose, const TensorType& type) {
+  // Moving axes of size 1 moves no data.
+  std::vector<int> moved = transpose.order;
+  std::erase_if(moved, [&](int axis) { return graph.graph()[transpose.input].type.shape[axis] == 1; });
+  if (std::ranges::is_sorted(moved)) return graph.Reshaped(transpose.input, type.shape);
+
+  const std::optional<Transpose> inner = graph.ProducerAs<Transpose>(transpose.input);
+  if (!inner) return std::nullopt;
+  std::vector<int> order;
+  for (const int axis : transpose.order) order.push_back(inner->order[axis]);
+  return graph.Transposed(inner->input, order);
+}
+
+std::optional<ValueId> MergeSlices(Rewriter& graph, const Slice& slice, const TensorType& type) {
+  std::optional<Slice> inner = graph.ProducerAs<Slice>(slice.input);
+  if (!inner) return std::nullopt;
+  for (size_t axis = 0; axis < type.shape.size(); ++axis) {
+    inner->at.begin[axis] += slice.at.begin[axis] * inner->at.step[axis];
+    inner->at.step[axis] *= slice.at.step[axis];
+  }
+  return graph.Sliced(inner->input, inner->at, type.shape);
+}
+
+// slice(join(a, b)) -> slice(a), if it lies within a.
+std::optional<ValueId> SliceOnePiece(Rewriter& graph, const Slice& slice, const TensorType& type) {
+  const Operation* producer = graph.Producer(slice.input);
+  const Join* join = producer == nullptr ? nullptr : std::get_if<Join>(&producer->op);
+  for (size_t k = 0; join != nullptr && k < join->pieces.size(); ++k) {
+    const Join::Piece& piece = join->pieces[k];
+    const Shape& shape = graph.graph()[piece.value].type.shape;
+    Lattice within = slice.at;
+    bool is_within = true;
+    for (size_t axis = 0; is_within && axis < shape.size(); ++axis) {
+      const int64_t offset = slice.at.begin[axis] - piece.at.begin[axis], step = piece.at.step[axis];
+      within.begin[axis] = offset / step;
+      within.step[axis] /= step;
+      const int64_t last = within.begin[axis] + (type.shape[axis] - 1) * within.step[axis];
+      is_within = offset % step == 0 && (type.shape[axis] == 1 || slice.at.step[axis] % step == 0) &&
+                  std::min(within.begin[axis], last) >= 0 && std::max(within.begin[axis], last) < shape[axis];
+    }
+    if (is_within) return graph.Sliced(piece.value, within, type.shape);
+  }
+  return std::nullopt;
+}
+
+// Two pieces that lie side by side, and were cut side by side from one tensor, are one slice of it.
+std::optional<Join::Piece> MergedPiece(Rewriter& graph, const Join::Piece& first, const Join::Piece& second) {
+  const std::optional<Slice> a = graph.ProducerAs<Slice>(first.value), b = graph.ProducerAs<Slice>(second.value);
+  if (!a || !b || a->input != b->input || a->at.step != b->at.step || first.at.step != second.at.step)
+    return std::nullopt;
+  for (size_t axis = 0; axis < first.at.begin.size(); ++axis) {
+    Shape shape = graph.shape(first.value);
+    const int64_t size = shape[axis];
+    const auto follows = [&](Lattice at, const Lattice& next) {
+      at.begin[axis] += size * at.step[axis];
+      return at == next;
+    };
+    shape[axis] = graph.shape(second.value)[axis];
+    if (shape != graph.shape(second.value) || !follows(first.at, second.at) || !follows(a->at, b->at)) continue;
+    shape[axis] += size;
+    return Join::Piece{graph.Sliced(a->input, a->at, shape), first.at};
+  }
+  return std::nullopt;
+}
+
+std::optional<ValueId> MergePieces(Rewriter& graph, const Join& join, const TensorType& type) {
+  Join merged;
+  for (const Join::Piece& piece : join.pieces) {
+    const std::optional<Join::Piece> both =
+        merged.pieces.empty() ? std::nullopt : MergedPiece(graph, merged.pieces.back(), piece);
+    both ? void(merged.pieces.back() = *both) : merged.pieces.push_back(piece);
+  }
+  if (merged.pieces.size() == 1) return merged.pieces.front().value;
+  return merged.pieces.size() < join.pieces.size() ? std::optional(graph.Add(merged, type)) : std::nullopt;
+}
+
+std::optional<ValueId> DropIdleRescale(Rewriter& graph, const Rescale& rescale, const TensorType& type) {
+  const Requant& requant = rescale.requant;
+  const bool is_idle = graph.type(rescale.input) == type && !requant.table && !requant.rescales() &&
+                       requant.zero_point == rescale.input_zero_point &&
+                       ClampOf(requant, type.element) == ClampOf({}, type.element);
+  return is_idle ? std::optional(rescale.input) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<ValueId> FoldConstants(Rewriter& graph, const Operation& operation) {
+  std::vector<Tensor> operands;
+  int64_t elements = 0;
+  for (const ValueId operand : OperandsOf(operation.op)) {
+    if (!graph.graph()[operand].constant) return std::nullopt;
+    operands.push_back(graph.constant(operand).value());
+    elements += operands.back().type().elements();
+  }
+  const TensorType type = graph.type(operation.result());
+  // A broadcast is free as a view. Other growth is allowed for, since weights are rearranged this way.
+  constexpr int64_t kMaxGrowth = 256, kMaxElements = 1 << 24;
+  const auto* slice = std::get_if<Slice>(&operation.op);
+  if (type.elements() > (slice != nullptr ? elements : std::max(kMaxGrowth * elements, kMaxElements)))
+    return std::nullopt;
+  return graph.Constant(Evaluate(operation.op, operands, type));
+}
+
+std::vector<Rule> SimplifyRules() {
+  return {{"fold-constants", FoldConstants},
+          {"merge-reshapes", On<Reshape, MergeReshapes>},
+          {"merge-transposes", On<Transpose, MergeTransposes>},
+          {"merge-slices", On<Slice, MergeSlices>},
+          {"slice-one-piece", On<Slice, SliceOnePiece>},
+          {"merge-pieces", On<Join, MergePieces>},
+          {"drop-idle-rescale", On<Rescale, DropIdleRescale>}};
+}
+
+}  // namespace carina
