@@ -1,0 +1,1 @@
+carina_library(codegen carina_assemble carina_schedule)

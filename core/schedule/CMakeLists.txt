@@ -1,0 +1,1 @@
+carina_library(schedule carina_timing carina_memory)
