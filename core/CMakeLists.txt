@@ -4,3 +4,4 @@ find_package(fmt CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 carina_add_subdirectories()
+carina_library(core carina_driver)

@@ -1,0 +1,118 @@
+#include "core/compile.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/math.h"
+#include "core/driver/reporting.h"
+#include "core/export/write.h"
+
+namespace carina {
+namespace {
+
+void CheckOptions(const CompileOptions& options) {
+  if (options.target.accelerator == nullptr) throw InputError("no accelerator is chosen");
+  if (options.tensor_alignment < 16 || !IsPow2(options.tensor_alignment))
+    throw InputError("the tensor alignment {} is not a power of two of at least 16", options.tensor_alignment);
+  if (options.sram_budget_bytes.value_or(0) < 0) throw InputError("the SRAM budget is negative");
+  if (options.separate_io_regions && options.payload_format != PayloadFormat::kCop2)
+    throw InputError("separate I/O regions need the COP2 payload format");
+  const std::vector<std::string_view> optional = OptionalPasses();
+  for (const std::string& pass : options.disabled_passes) {
+    if (std::ranges::count(optional, pass) == 0)
+      throw InputError("'{}' is not a pass that can be disabled; those are {}", pass, fmt::join(optional, ", "));
+  }
+}
+
+// All subgraphs share one arena, and any may run while another's tensors are live, so each has a part of its own.
+CompiledModel CompileSubgraphs(const Source& source, const CompileOptions& options, Executor& executor,
+                               PassRunner& runner, Report& report) {
+  const bool is_dedicated = options.target.mode == MemoryMode::kDedicatedSram;
+  const int count = source.subgraph_count();
+  ConstantPool pool;
+  const Backend backend{source, options, executor, runner, pool};
+  std::vector<LoweredSubgraph> lowered(count);
+  std::vector<BuiltSubgraph> built(count);
+  std::vector<int64_t> offsets(count);
+  int64_t taken_bytes = 0;
+  for (int index = count - 1; index >= 0; --index) {
+    lowered[index] = LowerSubgraph(source, index, options, runner);
+    offsets[index] = RoundUp(report.arena_bytes, options.tensor_alignment);
+    taken_bytes = is_dedicated ? 0 : offsets[index];
+    built[index] = backend.Build(lowered[index].program, index, taken_bytes);
+    report.arena_bytes = offsets[index] + built[index].arena_bytes;
+    report.sram_bytes = is_dedicated ? std::max(report.sram_bytes, built[index].fast_bytes) : report.arena_bytes;
+  }
+
+  CompiledModel model{options.target.accelerator, options.payload_format, options.separate_io_regions, is_dedicated,
+                      pool.Take()};
+  for (int index = 0; index < count; ++index) {
+    model.subgraphs.push_back(Package(lowered[index], built[index], offsets[index]));
+    AddToReport(source, index, lowered[index].program, built[index], offsets[index], options.target, report);
+    report.source_operators += source.operator_count(index);
+    std::ranges::move(lowered[index].cpu_operators, std::back_inserter(report.cpu_operators));
+    std::ranges::move(lowered[index].inexact_operators, std::back_inserter(report.inexact_operators));
+  }
+  for (const FrontPoint& point : built[0].front) report.front.push_back({point.sram_bytes + taken_bytes, point.cycles});
+  report.flash_bytes = std::ssize(model.constants) + report.command_bytes;
+  report.advice = Advise(report, options.target);
+  return model;
+}
+
+Bytes CompileOrThrow(ByteView file, const CompileOptions& options, Executor& executor, PassRunner& runner,
+                     Report& report) {
+  CheckOptions(options);
+  std::optional<Source> source;
+  std::optional<Bytes> artifact;
+  runner.Run("read", [&] {
+    artifact =
+        PassThroughCompiled(source.emplace(file, options.max_operators), *options.target.accelerator, options.format);
+    return fmt::format("{} bytes", file.size());
+  });
+  if (artifact) {
+    runner.Diagnose(
+        Severity::kWarning,
+        "the model is already compiled for this accelerator, so it is passed through unchanged and has no figures");
+    return std::move(*artifact);
+  }
+  const CompiledModel model = CompileSubgraphs(source.value(), options, executor, runner, report);
+  Bytes written;
+  runner.Run("write", [&] {
+    written = WriteArtifact(source.value(), model, options.format);
+    return fmt::format("{} bytes", written.size());
+  });
+  return written;
+}
+
+}  // namespace
+
+CompileResult Compile(ByteView model, const CompileOptions& options, Executor& executor, std::stop_token stop,
+                      const CompileEvents& events) {
+  CompileResult result;
+  PassRunner runner(options, std::move(stop), events, result.report);
+  const auto fail = [&](CompileStatus status, std::string message) {
+    result.status = status;
+    result.message = std::move(message);
+  };
+  try {
+    result.artifact = CompileOrThrow(model, options, executor, runner, result.report);
+  } catch (const InputError& error) {
+    fail(CompileStatus::kBadInput, error.what());
+  } catch (const OverBudget& error) {
+    fail(CompileStatus::kOverBudget, error.what());
+  } catch (const Cancelled& error) {
+    fail(CompileStatus::kCancelled, error.what());
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    fail(CompileStatus::kInternalError, fmt::format("in pass {}: {}", runner.current_pass(), error.what()));
+  }
+  return result;
+}
+
+std::vector<std::string_view> OptionalPasses() {
+  return {"simplify", "tables", "fuse", "fill-array", "order", "chain", "cascade", "prefetch"};
+}
+
+}  // namespace carina

@@ -1,0 +1,136 @@
+#include "core/driver/middle.h"
+
+#include <algorithm>
+
+#include "core/legalise/legalise.h"
+#include "core/lower/lower.h"
+#include "core/passes/edges.h"
+#include "core/passes/passes.h"
+
+namespace carina {
+namespace {
+
+using Refusals = std::map<int, Unsupported>;
+
+// One try at the pipeline, with a given set of operators on the CPU.
+class Attempt {
+ public:
+  Attempt(const Source& source, int subgraph, const CompileOptions& options, PassRunner& runner)
+      : source_(source), subgraph_(subgraph), options_(options), runner_(runner) {}
+
+  // Returns the operators that must go to the CPU for the next try; none if this one succeeded.
+  Refusals Run(const ImportOptions& import_options) {
+    OnGraph("import", [&] {
+      imported_ = source_.Import(subgraph_, import_options);
+      return fmt::format("{} operators became {} operations", source_.operator_count(subgraph_),
+                         graph().operations.size());
+    });
+    if (subgraph_ == 0 && (options_.input_layout == EdgeLayout::kNchw || options_.output_layout == EdgeLayout::kNchw)) {
+      OnGraph("edge-layouts", [&] { return ConvertEdges(); });
+    }
+    Rewrite("simplify", SinkRules());
+    Rewrite("tables", TableRules());
+    Rewrite("fuse", FuseRules());
+    Rewrite("fill-array", FillArrayRules());
+    Rewrite("legalise", LegaliseRules());
+    if (!refusals_.empty()) return refusals_;
+    OnGraph("order", [&] { return std::string(OrderOperations(graph()) ? "reordered" : ""); });
+    OnProgram("lower", [&] {
+      result_.program = Lower(graph(), *options_.target.accelerator, source_.has_cpu(), refusals_);
+      return fmt::format("{} steps", result_.program.steps.size());
+    });
+    if (refusals_.empty() && FeaturesOf(*options_.target.accelerator).chains) {
+      OnProgram("chain", [&] { return fmt::format("{} layers joined", FormChains(result_.program, options_.target)); });
+    }
+    return refusals_;
+  }
+
+  // After the try that succeeded.
+  LoweredSubgraph Finish() {
+    for (std::string& warning : imported_.warnings) runner_.Diagnose(Severity::kWarning, std::move(warning));
+    for (const Operation& operation : graph().operations) {
+      const auto* host = std::get_if<Host>(&operation.op);
+      if (host == nullptr) continue;
+      OperatorNote& note = result_.cpu_operators.emplace_back(source_.Describe(subgraph_, host->source_operator));
+      note.reason = host->reason;
+      note.remedy = host->remedy;
+      if (std::ranges::count(imported_.covered_by_warning, note.index) == 0)
+        runner_.Diagnose(Severity::kWarning, Sentence(note, "stays on the CPU"));
+    }
+    result_.inexact_operators = std::move(imported_.inexact);
+    for (const OperatorNote& note : result_.inexact_operators)
+      runner_.Diagnose(Severity::kWarning, Sentence(note, "is inexact"));
+    return std::move(result_);
+  }
+
+ private:
+  Graph& graph() { return imported_.graph; }
+
+  static std::string Sentence(const OperatorNote& note, std::string_view what) {
+    return fmt::format("op {}{} {} '{}' {}: {}{}{}", note.index,
+                       note.subgraph > 0 ? fmt::format(" of subgraph {}", note.subgraph) : "", note.type, note.name,
+                       what, note.reason, note.remedy.empty() ? "" : "; ", note.remedy);
+  }
+
+  void OnGraph(std::string_view pass, const std::function<std::string()>& work) {
+    const auto verified = [&] {
+      std::string changes = work();
+      Verify(graph());
+      return changes;
+    };
+    runner_.Run(pass, verified, [&] { return ToString(graph()); });
+  }
+
+  void OnProgram(std::string_view pass, const std::function<std::string()>& work) {
+    const auto verified = [&] {
+      std::string changes = work();
+      if (refusals_.empty()) Verify(result_.program);
+      return changes;
+    };
+    runner_.Run(pass, verified, [&] { return ToString(result_.program); });
+  }
+
+  void Rewrite(std::string_view pass, const std::vector<Rule>& rules) {
+    OnGraph(pass, [&] {
+      RewriteResult result = ApplyRules(graph(), *options_.target.accelerator, rules);
+      refusals_.merge(result.refusals);
+      return ToString(result);
+    });
+  }
+
+  std::string ConvertEdges() {
+    const auto ignores_layout = [&](const Host& host) {
+      const std::string type = source_.Describe(subgraph_, host.source_operator).type;
+      return type == "QUANTIZE" || type == "DEQUANTIZE" || type == "CAST";
+    };
+    result_.nchw_tensors = UseNchwAtEdges(graph(), options_.input_layout == EdgeLayout::kNchw,
+                                          options_.output_layout == EdgeLayout::kNchw, ignores_layout);
+    return fmt::format("{} tensors became NCHW", result_.nchw_tensors.size());
+  }
+
+  const Source& source_;
+  int subgraph_;
+  const CompileOptions& options_;
+  PassRunner& runner_;
+  Imported imported_;
+  LoweredSubgraph result_;
+  Refusals refusals_;
+};
+
+}  // namespace
+
+LoweredSubgraph LowerSubgraph(const Source& source, int subgraph, const CompileOptions& options, PassRunner& runner) {
+  ImportOptions import_options{options.allow_inexact, options.cpu_operator_types};
+  while (true) {
+    Attempt attempt(source, subgraph, options, runner);
+    const Refusals refusals = attempt.Run(import_options);
+    if (refusals.empty()) return attempt.Finish();
+    const size_t kept_before = import_options.kept.size();
+    for (const auto& [index, refusal] : refusals)
+      import_options.kept.emplace(index, Refusal{refusal.what(), refusal.remedy()});
+    CARINA_CHECK(import_options.kept.size() > kept_before, "operator {} is refused although it is on the CPU",
+                 refusals.begin()->first);
+  }
+}
+
+}  // namespace carina

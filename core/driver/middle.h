@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/driver/pass_runner.h"
+#include "core/import/source.h"
+#include "core/npu/program.h"
+
+namespace carina {
+
+struct LoweredSubgraph {
+  npu::Program program;
+  std::vector<int> nchw_tensors;
+  std::vector<OperatorNote> cpu_operators, inexact_operators;
+};
+
+// From the source to layers: the passes on the graph. An operator that turns out to be unsupported is sent back to the
+// CPU, and they start again.
+LoweredSubgraph LowerSubgraph(const Source& source, int subgraph, const CompileOptions& options, PassRunner& runner);
+
+}  // namespace carina

@@ -1,0 +1,246 @@
+#include "core/driver/reporting.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/driver/names.h"
+
+namespace carina {
+namespace {
+
+int64_t MacsOf(const npu::Layer& layer) {
+  const npu::Function function = layer.function();
+  if (!npu::HasWeights(function) && function != npu::Function::kMatMul) return 0;
+  return layer.shape.volume() * layer.window.taps() * (npu::ReducesDepth(function) ? layer.ifm().shape.depth : 1);
+}
+
+void Accumulate(Traffic& total, const Traffic& more) {
+  total.feature_map_read_bytes += more.feature_map_read_bytes;
+  total.feature_map_write_bytes += more.feature_map_write_bytes;
+  total.weight_read_bytes += more.weight_read_bytes;
+  total.weight_write_bytes += more.weight_write_bytes;
+  total.cycles += more.cycles;
+}
+
+Traffic TrafficOf(const Command& command, PortIndex port) {
+  const PortBytes& bytes = command.cost.bytes[port];
+  const int64_t read = std::llround(bytes.feature_maps_read), written = std::llround(bytes.feature_maps_written);
+  const int64_t cycles = std::llround(command.cost.load[port]);
+  return command.is_load ? Traffic{0, 0, read, written, cycles}
+                         : Traffic{read, written, std::llround(bytes.weights_read), 0, cycles};
+}
+
+// The cycles that each unit would take alone, summed over a layer's commands.
+struct UnitCycles {
+  double mac = 0, output = 0, memory = 0, weights = 0, loads = 0, bodies = 0;
+
+  std::string Bound(double cycles) const {
+    // The time that its own work does not explain was spent waiting: for its weights, or for latencies and commands.
+    const double waiting = cycles - bodies;
+    if (waiting > bodies) return loads > waiting / 2 ? "weights" : "latency";
+    if (memory > std::max(mac, output)) return weights > 0.7 * memory ? "weights" : "memory";
+    return mac >= output ? "mac" : "output";
+  }
+};
+
+class SubgraphReporter {
+ public:
+  SubgraphReporter(const Source& source, int subgraph, const npu::Program& program, const BuiltSubgraph& built,
+                   Report& report)
+      : names_(source, subgraph, program),
+        program_(program),
+        built_(built),
+        report_(report),
+        first_layer_(static_cast<int>(report.layers.size())),
+        units_(program.steps.size()) {}
+
+  void AddLayers() {
+    int cascade = -1;
+    for (const LayerReport& layer : report_.layers) cascade = std::max(cascade, layer.cascade);
+    for (const Group& group : built_.schedule.groups) {
+      cascade += group.stripes.size() > 1 ? 1 : 0;
+      for (int64_t step = group.steps.begin; step < group.steps.end; ++step) {
+        LayerReport& layer = report_.layers.emplace_back(Describe(step));
+        layer.cascade = group.stripes.size() > 1 ? cascade : -1;
+        layer.stripes = std::max<int64_t>(std::ranges::count(group.stripes, step, &Stripe::step), 1);
+      }
+    }
+  }
+
+  void AddRuns(const Accelerator& accelerator) {
+    auto run = built_.runs.begin();
+    for (int64_t step = 0; step < std::ssize(program_.steps); ++step) {
+      if (program_.layer(step) == nullptr) LayerAt(step).start_cycle = LayerAt(step).end_cycle = report_.cycles;
+      if (run != built_.runs.end() && run->steps.begin == step) AddRun(*run++);
+      LayerReport& layer = LayerAt(step);
+      if (!layer.on_npu) continue;
+      const UnitCycles& units = units_[step];
+      layer.compute_cycles = std::llround(std::max(units.mac, units.output));
+      layer.bound = units.Bound(static_cast<double>(layer.cycles));
+      layer.mac_utilisation = std::min(
+          static_cast<double>(layer.macs) / static_cast<double>(std::max<int64_t>(layer.cycles, 1) * accelerator.macs),
+          1.0);
+      report_.macs += layer.macs;
+      Accumulate(report_.sram, layer.sram);
+      Accumulate(report_.external, layer.external);
+    }
+  }
+
+  void AddBuffers(int64_t arena_offset) {
+    const Schedule& schedule = built_.schedule;
+    const size_t first = report_.buffers.size();
+    for (uint32_t id = 0; id < schedule.storage.size(); ++id) {
+      const Storage& storage = schedule.storage[id];
+      const npu::Buffer& buffer = program_.buffers[id];
+      if (storage.live.empty() || program_.steps.empty()) continue;
+      constexpr std::string_view kPurposes[] = {"feature map", "", "input", "output", "feature map", "variable"};
+      const int64_t offset = storage.offset + (storage.region == Region::kArena ? arena_offset : 0);
+      AddBuffer(
+          {names_.OfBuffer(npu::BufferId{id}),
+           std::string(storage.ring_rows > 0 ? "rolling buffer" : kPurposes[static_cast<int>(buffer.role)]),
+           storage.bricks ? "NHCWB16" : "NHWC", storage.region == schedule.sram, offset, StoredBytes(buffer, storage)},
+          storage.live);
+    }
+    for (const Run& run : built_.runs) {
+      for (const Run::WeightBuffer& buffer : run.weight_buffers) {
+        const int64_t offset = buffer.bytes.begin + (schedule.sram == Region::kArena ? arena_offset : 0);
+        AddBuffer({LayerAt(buffer.steps.end - 1).name, "weights", "", true, offset, buffer.bytes.size()}, buffer.steps);
+      }
+    }
+    SumLiveSram(std::span(report_.buffers).subspan(first));
+  }
+
+  void AddWeightTotals() {
+    std::set<const uint8_t*> sources;
+    std::set<int64_t> streams;
+    for (int64_t step = 0; step < std::ssize(program_.steps); ++step) {
+      const npu::Layer* layer = program_.layer(step);
+      if (layer != nullptr && layer->weights && sources.insert(layer->weights->tensor.bytes().data()).second) {
+        report_.source_weight_bytes += std::ssize(layer->weights->tensor.bytes());
+      }
+      for (const SliceConstants& slice : built_.constants.layers[step].slices) {
+        for (const Span& stream : slice.weights)
+          report_.encoded_weight_bytes += streams.insert(stream.bytes.begin).second ? stream.bytes.size() : 0;
+        for (const Span& stream : slice.weights) LayerAt(step).weight_bytes += stream.bytes.size();
+        for (const Span& stream : slice.scales) LayerAt(step).weight_bytes += stream.bytes.size();
+      }
+    }
+  }
+
+ private:
+  LayerReport& LayerAt(int64_t step) { return report_.layers[first_layer_ + step]; }
+
+  LayerReport Describe(int64_t step) const {
+    const OperatorNote note = names_.OfStep(step);
+    LayerReport report{.name = note.name,
+                       .source_type = note.type,
+                       .operation = "cpu",
+                       .subgraph = note.subgraph,
+                       .source_operators = {note.index},
+                       .on_npu = false};
+    const npu::Layer* layer = program_.layer(step);
+    if (layer == nullptr) return report;
+    const bool copies = layer->function() == npu::Function::kSumPool && layer->window == Window{};
+    report.operation = copies ? "copy" : npu::NameOf(layer->function());
+    for (size_t k = 1; k < layer->stages.size(); ++k)
+      report.operation += "+" + std::string(npu::NameOf(layer->stages[k].function));
+    report.source_operators = layer->origin;
+    report.on_npu = true;
+    report.output_shape = {layer->shape.height, layer->shape.width, layer->shape.depth};
+    report.kernel_height = layer->window.y.kernel;
+    report.kernel_width = layer->window.x.kernel;
+    report.macs = MacsOf(*layer);
+    return report;
+  }
+
+  // Each cycle goes to the layer whose command is the next to finish.
+  void AddRun(const Run& run) {
+    const int64_t base = report_.cycles, total = std::llround(run.stream.cycles);
+    int64_t finished = 0, last_step = run.steps.begin;
+    for (size_t k = 0; k < run.commands.size(); ++k) {
+      const Command& command = run.commands[k];
+      const int64_t begin = std::llround(run.stream.entries[k].time.begin),
+                    done = std::llround(run.stream.entries[k].time.done);
+      LayerReport& layer = LayerAt(command.step);
+      UnitCycles& units = units_[command.step];
+      Accumulate(layer.sram, TrafficOf(command, kSramPort));
+      Accumulate(layer.external, TrafficOf(command, kExternalPort));
+      if (command.is_load) {
+        units.loads += command.cost.body;
+        report_.transfers.push_back({first_layer_ + static_cast<int>(command.step), base + begin, base + done,
+                                     std::get<Dma>(command.work).source.bytes.size()});
+        continue;
+      }
+      const Cost& cost = command.cost;
+      units = {
+          units.mac + cost.mac, units.output + cost.output, units.memory + cost.memory, units.weights + cost.weights,
+          units.loads,          units.bodies + cost.body};
+      if (layer.run < 0) {
+        layer.run = report_.npu_runs;
+        layer.command_offset = 4 * run.stream.entries[k].word;
+        layer.start_cycle = base + finished;
+        if (const auto* kernel = std::get_if<Kernel>(&command.work))
+          layer.block = {kernel->tiling.block.height, kernel->tiling.block.width, kernel->tiling.block.depth};
+      }
+      layer.cycles += std::max<int64_t>(done - finished, 0);
+      finished = std::max(finished, done);
+      layer.end_cycle = base + finished;
+      last_step = command.step;
+    }
+    LayerAt(last_step).cycles += total - finished;
+    LayerAt(last_step).end_cycle = base + total;
+    report_.cycles += total;
+    report_.command_bytes += 4 * std::ssize(run.stream.words);
+    ++report_.npu_runs;
+  }
+
+  void AddBuffer(BufferReport buffer, Range steps) {
+    const int64_t last = std::min(steps.end, std::ssize(program_.steps)) - 1, first = std::min(steps.begin, last);
+    buffer.first_layer = first_layer_ + static_cast<int>(first);
+    buffer.last_layer = first_layer_ + static_cast<int>(last);
+    buffer.start_cycle = LayerAt(first).start_cycle;
+    buffer.end_cycle = std::max(LayerAt(last).end_cycle, buffer.start_cycle);
+    report_.buffers.push_back(std::move(buffer));
+  }
+
+  // Buffers that take turns in the same bytes count once.
+  void SumLiveSram(std::span<const BufferReport> buffers) {
+    std::vector<std::vector<const BufferReport*>> born(program_.steps.size());
+    for (const BufferReport& buffer : buffers) {
+      if (buffer.in_sram) born[buffer.first_layer - first_layer_].push_back(&buffer);
+    }
+    std::vector<const BufferReport*> live;
+    for (int64_t step = 0; step < std::ssize(born); ++step) {
+      std::erase_if(live, [&](const BufferReport* buffer) { return buffer->last_layer < first_layer_ + step; });
+      live.insert(live.end(), born[step].begin(), born[step].end());
+      std::ranges::sort(live, {}, &BufferReport::offset);
+      int64_t top = 0;
+      for (const BufferReport* buffer : live) {
+        const int64_t end = std::max(top, buffer->offset + buffer->size_bytes);
+        LayerAt(step).live_sram_bytes += end - std::max(top, buffer->offset);
+        top = end;
+      }
+    }
+  }
+
+  Names names_;
+  const npu::Program& program_;
+  const BuiltSubgraph& built_;
+  Report& report_;
+  int first_layer_;
+  std::vector<UnitCycles> units_;
+};
+
+}  // namespace
+
+void AddToReport(const Source& source, int subgraph, const npu::Program& program, const BuiltSubgraph& built,
+                 int64_t arena_offset, const Target& target, Report& report) {
+  SubgraphReporter reporter(source, subgraph, program, built, report);
+  reporter.AddLayers();
+  reporter.AddRuns(*target.accelerator);
+  reporter.AddBuffers(arena_offset);
+  reporter.AddWeightTotals();
+}
+
+}  // namespace carina

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/driver/back.h"
+
+namespace carina {
+
+// Adds a subgraph's layers, transfers and buffers to the report, and its figures to the totals. Its cycles follow
+// those already there.
+void AddToReport(const Source& source, int subgraph, const npu::Program& program, const BuiltSubgraph& built,
+                 int64_t arena_offset, const Target& target, Report& report);
+
+// What bounds the model's speed and SRAM, and what would help.
+std::vector<Advice> Advise(const Report& report, const Target& target);
+
+}  // namespace carina
