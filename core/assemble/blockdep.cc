@@ -31,10 +31,6 @@ ByteSet Written(const Kernel& kernel, const npu::Box& block) {
 
 bool Reorders(const Kernel& kernel) { return kernel.layer->order != npu::kSameOrder || kernel.layer->reversed_axis; }
 
-bool UsesTable(const Kernel& kernel) {
-  return std::ranges::any_of(kernel.tables, [](Range bytes) { return !bytes.empty(); });
-}
-
 bool OverwritesInputOf(const Kernel& previous, const Kernel& next) {
   const auto overwritten = [&](const auto& input) { return MayOverlap(next.output, input); };
   return std::ranges::any_of(previous.inputs, overwritten) || std::ranges::any_of(previous.weights, overwritten) ||
@@ -79,8 +75,7 @@ int LargestBlockdep(const Kernel* previous, const Kernel& next, const Accelerato
   const int limit = is_u85 ? 7 : 3;
   if (next.layer->stages.size() > 1) return 0;
   if (previous == nullptr) return limit;
-  // An operation without a table takes the table's banks as buffers.
-  if (accelerator.shram.tables_share_buffers() && UsesTable(*previous) && !UsesTable(next)) return 0;
+
   // Results leave the pipeline in order, so overwriting the previous inputs is safe. That is unproven only where a
   // U85's elementwise unit could overtake its MAC array.
   if (is_u85 && npu::IsElementwise(next.function()) && npu::UsesMacs(previous->function()) &&

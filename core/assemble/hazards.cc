@@ -42,7 +42,11 @@ Hazards::Precautions Hazards::Issue(const Kernel& kernel) {
                                [&](const Span& span) { return ReadsAsConstants(kernel, span); });
   };
   WaitFor(kernels_, Wait::Queue::kKernel, SIZE_MAX, writes_constants, precautions.waits);
-  precautions.blockdep = LargestBlockdep(kernels_.empty() ? nullptr : kernels_.back(), kernel, accelerator_);
+  // An operation without a table takes the table's banks as buffers.
+  const bool takes_table_banks = accelerator_.shram.tables_share_buffers() && used_table_ && kernel.tables[0].empty();
+  used_table_ = !kernel.tables[0].empty();
+  precautions.blockdep =
+      takes_table_banks ? 0 : LargestBlockdep(kernels_.empty() ? nullptr : kernels_.back(), kernel, accelerator_);
   kernels_.push_back(&kernel);
   return precautions;
 }

@@ -29,6 +29,7 @@ class Hazards {
   const Accelerator& accelerator_;
   std::deque<const Kernel*> kernels_;
   std::deque<const Dma*> dmas_;
+  bool used_table_ = false;  // The latest kernel did.
 };
 
 // How many blocks of `previous` may still be unwritten when `next` starts to read.

@@ -84,8 +84,9 @@ ValueId BilinearByPhases(Rewriter& graph, const Resize& op, const TensorType& ty
       const int64_t first = index - PositionOf(along, 0).index;
       part.shape[axis] = CeilDiv(type.shape[axis] - at.begin[axis], at.step[axis]);
       conv.input = graph.SlicedAlong(conv.input, axis, first, graph.shape(conv.input)[axis] - first);
-      (axis == 1 ? conv.window.y : conv.window.x) = {
-          fraction > 0 ? 2 : 1, std::max<int64_t>(at.step[axis] * along.denominator / along.numerator, 1)};
+      WindowAxis& window = axis == 1 ? conv.window.y : conv.window.x;
+      window.kernel = fraction > 0 ? 2 : 1;
+      window.stride = std::max<int64_t>(at.step[axis] * along.denominator / along.numerator, 1);
       std::vector<int64_t> products;
       for (const int64_t tap : taps) {
         products.push_back(tap * (along.numerator - fraction));
