@@ -80,7 +80,8 @@ std::optional<std::string> FindMismatch(const Source& source, const Artifact& ar
     const auto difference = FirstDifference(source.model().subgraphs[0], inference.outputs,
                                             Convert(outputs, runtime.Invoke(compiled_inputs), false));
     if (!difference) continue;
-    const std::optional<int> culprit = FindCulprit(source, inference.inputs, runtime, compiled_inputs);
+    const std::optional<int> culprit =
+        audit.damaged() ? audit.damaged() : FindCulprit(source, inference.inputs, runtime, compiled_inputs);
     if (!culprit) return difference;
     return fmt::format("{}. The difference seems to start at {}", *difference, name_of(*culprit));
   }

@@ -1,0 +1,1 @@
+carina_test(verify carina_verify carina_core carina_config)
