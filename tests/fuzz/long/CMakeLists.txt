@@ -1,0 +1,1 @@
+carina_program(carina-fuzz carina_random_models carina_os)

@@ -1,0 +1,2 @@
+carina_library(random_models carina_core carina_config carina_verify)
+target_compile_options(carina_random_models PRIVATE -O0)

@@ -1,0 +1,39 @@
+#pragma once
+
+// Compiles a random model for a random target, checks the artifact's rules, simulates it and compares it with the
+// interpreter.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/verify/verifier.h"
+#include "tests/fuzz/models/recipe.h"
+
+namespace carina::fuzz {
+
+struct Trial {
+  enum class Verdict : uint8_t {
+    kExact,
+    kUnjudged,  // The interpreter cannot run the model.
+    kFailed,
+  };
+  Verdict verdict = Verdict::kExact;
+  std::string kind;     // Of a failure: a rule's name, "differs", "compile" or "report".
+  std::string message;  // Why it is not exact.
+  std::string options;  // As `carina compile` takes them.
+  Bytes model, artifact;
+  std::vector<verify::Inference> inferences;
+  std::vector<std::string> cpu_reasons;  // For operators that stayed on the CPU unasked.
+};
+
+// The target and the options follow from the recipe's seed.
+Trial RunTrial(const Recipe& recipe);
+
+// The smallest recipe that it finds which fails in the same way.
+Recipe Reduce(Recipe recipe, const std::string& kind);
+
+// The seed, the failure, and the reduced model with its options.
+std::string ReportFailure(const Recipe& reduced, const Trial& trial);
+
+}  // namespace carina::fuzz
