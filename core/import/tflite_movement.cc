@@ -300,6 +300,7 @@ std::span<const TfliteImporter> MovementImporters() {
       {"RESHAPE", ImportReshape, kAnyType, true},
       {"SQUEEZE", ImportReshape, kAnyType, true},
       {"EXPAND_DIMS", ImportReshape, kAnyType, true},
+      {"DENSIFY", ImportReshape, "folded; sparse weights are also taken directly", true},
       {"SHAPE", ImportShape, "folded; a dynamic batch is taken as 1"},
       {"RANK", ImportShape, "folded"},
       {"CONCATENATION", ImportConcatenation, "any integer type; uint8 inputs are rescaled", true},

@@ -6,6 +6,7 @@
 #include "core/base/math.h"
 #include "core/import/layers.h"
 #include "core/import/quantization.h"
+#include "core/tflite/sparse.h"
 
 namespace carina {
 namespace {
@@ -68,7 +69,14 @@ TensorType GraphTypeOf(const tflite::Tensor& tensor) {
 
 Tensor ContentsOf(const tflite::Tensor& tensor) {
   const TensorType type = GraphTypeOf(tensor);
-  if (tensor.is_sparse()) return Tensor::Borrow({DataType::kOpaque, {std::ssize(tensor.data)}}, tensor.data);
+  if (tensor.is_sparse()) {
+    // A small file must not unfold into any amount of memory.
+    constexpr int64_t kMaxGrowth = 1024;
+    const bool unfolds = tflite::BitsOf(tensor.type) >= 8 && tensor.elements() > 0 &&
+                         type.size_bytes() <= kMaxGrowth * std::ssize(tensor.data);
+    return unfolds ? Tensor(type, tflite::Densify(tensor))
+                   : Tensor::Borrow({DataType::kOpaque, {std::ssize(tensor.data)}}, tensor.data);
+  }
   if (tensor.type != ElementType::kInt4) return Tensor::Borrow(type, tensor.data.first(type.size_bytes()));
   return UnpackedInt4(type.shape, tensor.data);
 }
@@ -120,8 +128,9 @@ ValueId Node::Ranked(int input, int rank) const {
 }
 
 std::optional<Tensor> Node::Constant(int input) const {
-  if (In(input).is_variable || In(input).is_sparse() || In(input).elements() == 0) return std::nullopt;
-  return builder().constant(scope_.values[op_.inputs[input]].value());
+  if (In(input).is_variable || In(input).elements() == 0) return std::nullopt;
+  const ValueId value = scope_.values[op_.inputs[input]].value();
+  return builder().element(value) == DataType::kOpaque ? std::nullopt : builder().constant(value);
 }
 
 std::vector<int64_t> Node::Ints(int input, std::string_view what, std::optional<int64_t> count) const {

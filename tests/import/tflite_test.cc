@@ -50,6 +50,18 @@ TEST(TfliteImport, AShapeComputationFolds) {
   EXPECT_THAT(ImportedFile(b.Finish({y})).Names(), ElementsAre("slice"));
 }
 
+TEST(TfliteImport, SparseBlocksAreFilledWithZeros) {
+  ModelBuilder b;
+  const int stored = b.Constant({.shape = {6}}, {1, 2, 3, 4, 5, 6});
+  b[stored].shape = {2, 4};
+  b[stored].sparsity = {{0, 1, 2}, {1}, {{false, 2}, {true, 0, {0, 1, 3}, {1, 0, 1}}, {false, 2}}};
+  const int y = b.Add("DENSIFY", {stored}, {.shape = {2, 4}});
+  EXPECT_THAT(ImportedFile(b.Finish({y})).Run({}), ElementsAre(0, 0, 1, 2, 3, 4, 5, 6));
+
+  b[stored].sparsity.levels[1].indices[0] = 2;
+  EXPECT_THAT([&] { ImportedFile{b.Finish({y})}; }, ThrowsMessage<InputError>(HasSubstr("description is damaged")));
+}
+
 TEST(TfliteImport, AFloatFunctionBetweenConversionsIsOneTable) {
   ModelBuilder b;
   const int x = b.Input({256});
