@@ -1,0 +1,7 @@
+"""`python -m ethosu.vela`."""
+
+import sys
+
+from ethosu.vela.vela import command
+
+sys.exit(command())

@@ -1,0 +1,1 @@
+carina_program(carina-vela carina_client carina_display)
