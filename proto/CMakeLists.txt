@@ -11,7 +11,7 @@ target_link_libraries(carina_grpc_libraries INTERFACE "-Wl,-Bstatic -lgrpc++_ref
                                                       Threads::Threads)
 
 add_library(carina_proto STATIC carina/v1/options.proto carina/v1/report.proto carina/v1/compiler.proto
-                                carina/v1/verdicts.proto carina/internal/v1/task.proto)
+                                carina/v1/inspection.proto carina/v1/verdicts.proto carina/internal/v1/task.proto)
 protobuf_generate(TARGET carina_proto)
 add_library(carina_grpc STATIC)
 protobuf_generate(TARGET carina_grpc PROTOS carina/v1/compiler.proto IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR}

@@ -1,0 +1,2 @@
+carina_test(verify_verbs carina_test_programs carina_verify)
+add_dependencies(verify_verbs_test carina)
