@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/math.h"
 #include "core/sim/fault.h"
 #include "core/tflite/file.h"
 #include "core/verify/numpy_files.h"
@@ -73,7 +74,7 @@ NpuOperator ReadNpuOperator(ByteView file, const tflite::Subgraph& subgraph, con
     const int region = npu.payload.separate_io_regions && !tensor.is_variable ? own_region : isa::kScratchRegion;
     const int64_t start = offset_of(index) - (region == own_region ? 0 : npu.scratch_offset);
     const int64_t end = start + tensor.size_bytes();
-    if (region == own_region) npu.region_bytes[region] = std::max(npu.region_bytes[region], end);
+    if (region == own_region) npu.region_bytes[region] = std::max(npu.region_bytes[region], RoundUp(end, 16));
     Require(start >= 0 && end <= npu.region_bytes[region], Rule::kPlan, "its tensor '{}' lies outside its scratch",
             tensor.name);
     return PlacedTensor{index, {region, {start, end}}};

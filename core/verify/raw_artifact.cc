@@ -90,7 +90,7 @@ class RawReader {
     const bool is_apart = npu_.payload.separate_io_regions && kind != "variable";
     const int expected = is_apart ? (kind == "input" ? isa::kInputRegion : isa::kOutputRegion) : isa::kScratchRegion;
     sim::Require(region == expected, sim::Rule::kPlan, "an {} lies in region {}, not {}", kind, region, expected);
-    if (is_apart) npu_.region_bytes[region] = std::max(npu_.region_bytes[region], bytes.end);
+    if (is_apart) npu_.region_bytes[region] = std::max(npu_.region_bytes[region], RoundUp(bytes.end, 16));
     sim::Require(bytes.end <= npu_.region_bytes[region], sim::Rule::kPlan, "an {} lies outside the scratch", kind);
     plan_.arena_offsets.push_back(is_apart ? std::nullopt : std::optional(bytes.begin));
     return {region, bytes};
