@@ -39,6 +39,12 @@ class RowTracker {
           (std::max(first, last) + std::max<int64_t>(across, 0) + map.shape.depth * SizeOf(map.type) - 1) / row_bytes +
               1};
     };
+    if (map.shape.width > 1 && std::abs(map.stride_x) > row_bytes) {  // Its columns skip rows too.
+      for (int64_t x = 0; x < map.shape.width; ++x) {
+        ForEachRow(npu::PartOf(map, {Range{0, map.shape.height}, {x, x + 1}, {0, map.shape.depth}}), visit);
+      }
+      return;
+    }
     if (std::abs(map.stride_y) <= row_bytes)
       return visit(rows(map.offset, map.offset + (map.shape.height - 1) * map.stride_y));
     for (int64_t y = 0, at = map.offset; y < map.shape.height; ++y, at += map.stride_y) visit(rows(at, at));
