@@ -232,6 +232,16 @@ void EmitRescale(Emitter& emitter, const View& from, int64_t zero_point, const R
   if (!(broadcasts ? repeats : repeats_channels)) {
     return EmitPointwise(emitter, {Function::kSumPool, {data}, requant, output.type.element}, {input}, output);
   }
+  // An addition cannot reverse, so a copy of what is repeated does that first.
+  if (!from.RunsForwards()) {
+    View once = from;
+    for (size_t axis = 0; axis < once.strides.size(); ++axis) {
+      if (once.strides[axis] == 0) once.type.shape[axis] = 1;
+    }
+    const View forwards = emitter.NewBuffer(once.type);
+    EmitCopy(emitter, once, forwards);
+    return EmitRescale(emitter, forwards.BroadcastTo(from.shape()), zero_point, requant, to);
+  }
   if (!output.RunsForwards() || !output.IsPlain()) {
     const View expanded = emitter.NewBuffer(to.type);
     EmitRescale(emitter, from, zero_point, requant, expanded);
@@ -242,11 +252,12 @@ void EmitRescale(Emitter& emitter, const View& from, int64_t zero_point, const R
   std::vector<View> inputs = {input};
   if (!broadcasts) {
     // The zeros must be real channels, along whichever axis is the output's innermost.
-    const auto innermost =
-        std::ranges::find_if(output.shape().rbegin(), output.shape().rend(), [](int64_t size) { return size > 1; });
-    const Shape squeezed(output.shape().begin(), innermost.base());
-    inputs = {input.Reshaped(squeezed).value(), emitter.Filled({input.type.element, squeezed}, 0)};
-    output = output.Reshaped(squeezed).value();
+    std::vector<int> order(output.strides.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_partition(
+        order, [&](int axis) { return output.shape()[axis] == 1 || output.strides[axis] != output.element_bytes(); });
+    output = output.Transposed(order);
+    inputs = {input.Transposed(order), emitter.Filled({input.type.element, output.shape()}, 0)};
   }
   EmitPointwise(emitter, {Function::kAdd, {data, zero}, requant, output.type.element}, inputs, output);
 }
