@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <climits>
 #include <csignal>
 #include <map>
@@ -20,8 +21,18 @@ std::string crash_report;
 
 void ReportCrash(int signal) {
   std::ignore = write(STDOUT_FILENO, crash_report.data(), crash_report.size());
-  std::signal(signal, SIG_DFL);
   std::raise(signal);
+}
+
+void ReportCrashes() {
+  // The handler needs a stack of its own to report an overflow of the other.
+  static std::array<char, 1 << 16> memory;
+  const stack_t stack{.ss_sp = memory.data(), .ss_size = memory.size()};
+  sigaltstack(&stack, nullptr);
+  struct sigaction action = {};
+  action.sa_handler = ReportCrash;
+  action.sa_flags = SA_ONSTACK | SA_RESETHAND;
+  for (const int signal : {SIGSEGV, SIGABRT, SIGFPE, SIGBUS, SIGALRM}) sigaction(signal, &action, nullptr);
 }
 
 // In the layout of the conformance cases, with the artifact and its options beside it.
@@ -56,7 +67,7 @@ int Main(std::span<char* const> arguments) {
     return 0;
   }
 
-  for (const int signal : {SIGSEGV, SIGABRT, SIGFPE, SIGBUS, SIGALRM}) std::signal(signal, ReportCrash);
+  ReportCrashes();
   int failed = 0, unjudged = 0;
   std::map<std::string, int> reasons;
   for (int seed = first; seed < first + count; ++seed) {

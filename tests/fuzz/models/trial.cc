@@ -12,19 +12,14 @@ namespace {
 
 class TrialRunner {
  public:
-  explicit TrialRunner(const Recipe& recipe) : random_(recipe.seed * 7919 + 1), seed_(recipe.seed) {
-    trial_.model = MakeModel(recipe);
+  TrialRunner(Bytes model, uint32_t seed) : random_(seed * 7919 + 1), seed_(seed), trial_{.model = std::move(model)} {}
+
+  Trial RunWith(const CompileOptions& options) && {
+    options_ = options;
+    return Conclude(Compile(trial_.model, options_, executor_));
   }
 
-  Trial Run() && {
-    const Source source(trial_.model);
-    try {
-      trial_.inferences = verify::RunSourceOnSeededInputs(source, seed_, 1);
-    } catch (const InputError& error) {
-      trial_.verdict = Trial::Verdict::kUnjudged;
-      trial_.message = error.what();
-      return std::move(trial_);
-    }
+  Trial RunAtRandom() && {
     DrawTarget();
     DrawOptions();
     CompileResult result = Compile(trial_.model, options_, executor_);
@@ -34,16 +29,7 @@ class TrialRunner {
       trial_.options += " --input-layout nhwc --output-layout nhwc";
       result = Compile(trial_.model, options_, executor_);
     }
-    if (result.status == CompileStatus::kOk) result = CompileAgain(std::move(result));
-    if (result.status != CompileStatus::kOk) return Fail("compile", result.message);
-    trial_.artifact = std::move(result.artifact);
-    try {
-      return Judge(source, result.report);
-    } catch (const sim::Fault& fault) {
-      return Fail(std::string(NameOf(fault.rule())), fault.what());
-    } catch (const InputError& error) {
-      return Fail("file", error.what());
-    }
+    return Conclude(result.status == CompileStatus::kOk ? CompileAgain(std::move(result)) : std::move(result));
   }
 
  private:
@@ -114,6 +100,26 @@ class TrialRunner {
     return first;
   }
 
+  Trial Conclude(CompileResult result) {
+    if (result.status != CompileStatus::kOk) return Fail("compile", result.message);
+    trial_.artifact = std::move(result.artifact);
+    const Source source(trial_.model);
+    try {
+      trial_.inferences = verify::RunSourceOnSeededInputs(source, seed_, 1);
+    } catch (const InputError& error) {
+      trial_.verdict = Trial::Verdict::kUnjudged;
+      trial_.message = error.what();
+      return std::move(trial_);
+    }
+    try {
+      return Judge(source, result.report);
+    } catch (const sim::Fault& fault) {
+      return Fail(std::string(NameOf(fault.rule())), fault.what());
+    } catch (const InputError& error) {
+      return Fail("file", error.what());
+    }
+  }
+
   Trial Judge(const Source& source, const Report& report) {
     const verify::Artifact artifact = verify::LoadArtifact(trial_.artifact);
     verify::CheckArtifact(artifact);
@@ -152,7 +158,12 @@ class TrialRunner {
 
 }  // namespace
 
-Trial RunTrial(const Recipe& recipe) { return TrialRunner(recipe).Run(); }
+Trial RunTrial(const Recipe& recipe) { return TrialRunner(MakeModel(recipe), recipe.seed).RunAtRandom(); }
+
+Trial RunPlainTrial(Bytes model, const Accelerator& accelerator, const std::vector<std::string>& cpu_operator_types) {
+  const Target target = ResolveTarget({.accelerator = std::string(accelerator.name)}).target;
+  return TrialRunner(std::move(model), 1).RunWith({.target = target, .cpu_operator_types = cpu_operator_types});
+}
 
 Recipe Reduce(Recipe recipe, const std::string& kind) {
   for (bool shrank = true; shrank;) {

@@ -30,6 +30,9 @@ struct Trial {
 // The target and the options follow from the recipe's seed.
 Trial RunTrial(const Recipe& recipe);
 
+// With the default options, but for operators that stay on the CPU.
+Trial RunPlainTrial(Bytes model, const Accelerator& accelerator, const std::vector<std::string>& cpu_operator_types);
+
 // The smallest recipe that it finds which fails in the same way.
 Recipe Reduce(Recipe recipe, const std::string& kind);
 

@@ -1,0 +1,1 @@
+carina_test(fuzz carina_random_models)

@@ -1,0 +1,53 @@
+// Models that a long run once shrank a failure to. Each is tried on every accelerator.
+
+#include <gtest/gtest.h>
+
+#include "core/tflite/builder.h"
+#include "tests/fuzz/models/trial.h"
+
+namespace carina::fuzz {
+namespace {
+
+using tflite::ModelBuilder;
+
+void ExpectExact(const Bytes& model, const std::vector<std::string>& cpu_operator_types = {}) {
+  for (const Accelerator& accelerator : Accelerators()) {
+    const Trial trial = RunPlainTrial(model, accelerator, cpu_operator_types);
+    EXPECT_EQ(trial.verdict, Trial::Verdict::kExact) << accelerator.name << ' ' << trial.kind << ": " << trial.message;
+  }
+}
+
+TEST(Regression, CopyWhoseColumnsSkipRowsOfItsOwnBuffer) {
+  ModelBuilder b;
+  ExpectExact(b.Finish({b.Resize("RESIZE_NEAREST_NEIGHBOR", b.Input({2, 7, 4, 1}), 19, 10, true)}));
+}
+
+TEST(Regression, ResizeWhoseFirstBlockEndsOnAnInput) {
+  ModelBuilder b;
+  const int x = b.Unary("RELU", b.Input({1, 3, 8, 7}));
+  ExpectExact(b.Finish({b.Resize("RESIZE_NEAREST_NEIGHBOR", x, 5, 15, true)}));
+}
+
+TEST(Regression, CopyThatBothRepeatsAndReverses) {
+  ModelBuilder b;
+  const int x = b.Input({1, 5, 1, 1});
+  tflite::Tensor same = b[x];
+  same.name.clear();
+  const int reversed = b.Add("REVERSE_V2", {x, b.Ints({1})}, same);
+  same.shape = {1, 5, 1, 3};
+  ExpectExact(b.Finish({b.Add("TILE", {reversed, b.Ints({1, 1, 1, 3})}, same)}));
+}
+
+TEST(Regression, BorderOfATransposedPad) {
+  ModelBuilder b;
+  ExpectExact(b.Finish({b.Transpose(b.Pad(b.Input({1, 1, 1, 1}), {0, 1, 0, 0}, {0, 3, 1, 0}), {0, 3, 2, 1})}));
+}
+
+TEST(Regression, ViewThatTheCpuReadsFirstAndTheNpuLater) {
+  ModelBuilder b;
+  const int view = b.Transpose(b.Input({1, 1, 2, 3}), {0, 3, 1, 2});
+  ExpectExact(b.Finish({b.Binary("ADD", view, b.Conv(view, 2))}), {"CONV_2D"});
+}
+
+}  // namespace
+}  // namespace carina::fuzz
