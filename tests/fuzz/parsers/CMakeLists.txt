@@ -1,0 +1,13 @@
+# libFuzzer's entry points. Every build compiles them; one whose flags instrument the code links them as programs.
+foreach(name artifact config model)
+  if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+    add_executable(fuzz-${name} ${name}.cc)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${name} OBJECT ${name}.cc)
+  endif()
+  carina_compile_options(fuzz-${name})
+endforeach()
+target_link_libraries(fuzz-artifact PRIVATE carina_verify)
+target_link_libraries(fuzz-config PRIVATE carina_config)
+target_link_libraries(fuzz-model PRIVATE carina_config carina_core carina_verify)
