@@ -75,7 +75,7 @@ class ModelBuilder {
   // A result with the type and the quantisation of `input`.
   Tensor Moved(int input, Shape shape);
   // Adds weights with `taps` products for each result, a bias, and the operator.
-  int AddLayer(std::string type, int input, Shape weights, int channel_axis, int64_t taps, Shape result,
+  int AddLayer(std::string type, int input, Shape weight_shape, int channel_axis, int64_t taps, Shape result_shape,
                Options options);
 
   Model model_;
