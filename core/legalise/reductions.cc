@@ -88,7 +88,7 @@ ValueId AsPool(Rewriter& graph, const Reduce& op, const TensorType& type, Pool::
   Window window;
   if (map.size() == 4 && map[0] == 1 && map[1] * map[2] == length && map[3] == inner && map[1] <= kMaxConvHeight) {
     window = {{.kernel = map[1]}, {.kernel = map[2]}};
-  } else if (map.size() == 4 && outer == 1 && map[1] == length && length <= kMaxConvHeight) {
+  } else if (map.size() == 4 && map[0] == 1 && outer == 1 && map[1] == length && length <= kMaxConvHeight) {
     window.y.kernel = length;
   } else {
     map = {1, outer, length, inner};

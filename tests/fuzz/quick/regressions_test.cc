@@ -49,5 +49,10 @@ TEST(Regression, ViewThatTheCpuReadsFirstAndTheNpuLater) {
   ExpectExact(b.Finish({b.Binary("ADD", view, b.Conv(view, 2))}), {"CONV_2D"});
 }
 
+TEST(Regression, MeanOverABatchAsLargeAsTheHeight) {
+  ModelBuilder b;
+  ExpectExact(b.Finish({b.Reduce("MEAN", b.Input({3, 3, 1, 1}), {0})}));
+}
+
 }  // namespace
 }  // namespace carina::fuzz
