@@ -18,6 +18,7 @@ tflite::Tensor CompiledTensor(const tflite::Subgraph& source, const CompiledSubg
     for (std::vector<int64_t>* shape : {&result.shape, &result.shape_signature}) {
       if (shape->size() == 4) std::rotate(shape->begin() + 1, shape->begin() + 3, shape->end());
     }
+    if (int& axis = result.quantization.axis; result.quantization.scales.size() > 1 && axis > 0) axis = axis % 3 + 1;
   }
   return result;
 }

@@ -71,6 +71,19 @@ TEST(CompiledFile, OfAnotherModelIsRefused) {
               Refuses("output 0 is int8[1,12,12,4] in the model"));
 }
 
+TEST(CompiledFile, KeepsPerChannelScalesOnTheChannelsOfAnNchwInput) {
+  tflite::ModelBuilder builder;
+  const int output = builder.Depthwise(builder.Input({1, 2, 3, 4}), {2, 2});
+  const int weights = builder.subgraph().operators[0].inputs[1];
+  builder[weights].data = {};
+  builder.subgraph().inputs.push_back(weights);
+  Executor executor;
+  const CompileOptions options{.target = ResolveTarget({}).target, .input_layout = EdgeLayout::kNchw};
+  const Bytes file = Compile(builder.Finish({output}), options, executor).artifact;
+  const tflite::Subgraph graph = LoadArtifact(file).model.subgraphs[0];
+  EXPECT_EQ(graph.tensors[graph.inputs[1]].quantization.axis, 1);
+}
+
 TEST(ObstaclesOn, NamesEachReason) {
   const TargetRequest shared{
       .accelerator = "ethos-u65-256", .system_config = "Ethos_U65_High_End", .memory_mode = "Shared_Sram"};
