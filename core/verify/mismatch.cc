@@ -1,3 +1,5 @@
+#include <set>
+
 #include "core/base/error.h"
 #include "core/verify/compare.h"
 #include "core/verify/culprit.h"
@@ -59,6 +61,22 @@ std::vector<Bytes> Convert(const Edge& edge, std::vector<Bytes> tensors, bool to
   return tensors;
 }
 
+// A raw file does not say plainly what its variables start with, so they take the zero points of the source's.
+Artifact WithInitialState(const Source& source, Artifact artifact) {
+  if (artifact.format != ArtifactFormat::kRaw) return artifact;
+  for (tflite::Tensor& variable : artifact.model.subgraphs[0].tensors) {
+    std::set<int64_t> zero_points;
+    for (const tflite::Tensor& tensor : source.model().subgraphs[0].tensors) {
+      if (!variable.is_variable || !tensor.is_variable || tensor.type != variable.type) continue;
+      if (tensor.elements() == variable.elements()) zero_points.insert(tensor.zero_point());
+    }
+    if (zero_points.size() > 1)
+      throw InputError("the raw format does not tell the model's variables apart; verify a .tflite file");
+    if (!zero_points.empty()) variable.quantization = {{1}, {*zero_points.begin()}};
+  }
+  return artifact;
+}
+
 }  // namespace
 
 std::optional<std::string> FindMismatch(const Source& source, const Artifact& artifact,
@@ -70,7 +88,8 @@ std::optional<std::string> FindMismatch(const Source& source, const Artifact& ar
     return fmt::format("operator {} {} '{}'", note.index, note.type, note.name);
   };
   WeightAudit audit(source.Import(0).graph);
-  Runtime runtime(artifact);
+  const Artifact initialised = WithInitialState(source, artifact);
+  Runtime runtime(initialised);
   if (runtime.simulator() != nullptr) {
     runtime.simulator()->Observe([&](const sim::Operation& op, std::span<const int16_t> weights,
                                      std::span<const int64_t>) { audit.Check(op.weight_shape, weights); });
