@@ -42,13 +42,12 @@ void WriteCase(const std::filesystem::path& folder, const Trial& trial) {
   if (!trial.artifact.empty()) {
     WriteFile(folder / (verify::IsNpz(trial.artifact) ? "artifact.npz" : "artifact.tflite"), TextOf(trial.artifact));
   }
-  for (size_t s = 0; s < trial.inferences.size(); ++s) {
-    const auto& [inputs, outputs] = trial.inferences[s];
-    for (size_t k = 0; k < inputs.size(); ++k)
-      WriteFile(folder / fmt::format("sample{}.in{}.bin", s, k), TextOf(inputs[k]));
-    for (size_t k = 0; k < outputs.size(); ++k)
-      WriteFile(folder / fmt::format("sample{}.out{}.bin", s, k), TextOf(outputs[k]));
-  }
+  if (trial.inferences.empty()) return;
+  // A sample starts from fresh state, as only the first inference does.
+  const auto& [inputs, outputs] = trial.inferences.front();
+  for (size_t k = 0; k < inputs.size(); ++k) WriteFile(folder / fmt::format("sample0.in{}.bin", k), TextOf(inputs[k]));
+  for (size_t k = 0; k < outputs.size(); ++k)
+    WriteFile(folder / fmt::format("sample0.out{}.bin", k), TextOf(outputs[k]));
 }
 
 int Main(std::span<char* const> arguments) {
@@ -61,7 +60,8 @@ int Main(std::span<char* const> arguments) {
   flags.Count("--reduce", reductions, 0, INT_MAX, "How many failures to shrink; 10 by default");
   flags.Text("--cases", "DIR", cases, "Write every judged model as a conformance case");
   flags.Text("--failures", "DIR", failures, "Write the failures likewise");
-  flags.Switch("--verbose", verbose, "Count the reasons why models went unjudged and operators stayed on the CPU");
+  flags.Switch("--verbose", verbose,
+               "Count what schedules use, and why models go unjudged or operators stay on the CPU");
   if (!flags.Parse("carina-fuzz", "Compile random models, and check each against the interpreter",
                    "  carina-fuzz --seed 1000 --count 100000 --failures failed\n", arguments)) {
     return 0;
@@ -76,7 +76,7 @@ int Main(std::span<char* const> arguments) {
     Recipe recipe = DrawRecipe(seed);
     Trial trial = RunTrial(recipe);
     const std::string name = fmt::format("seed{}", seed);
-    for (const std::string& reason : trial.cpu_reasons) ++reasons["on the CPU: " + reason];
+    for (const std::string& remark : trial.remarks) ++reasons[remark];
     if (trial.verdict == Trial::Verdict::kUnjudged) {
       ++unjudged;
       ++reasons["unjudged: " + trial.message];

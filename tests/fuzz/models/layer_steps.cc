@@ -76,7 +76,7 @@ std::optional<int> InvertedResidual(Network& n, int x) {
 std::optional<int> SharedWeights(Network& n, int x) {
   const std::vector<tflite::Operator> earlier = n.subgraph().operators;
   for (const tflite::Operator& op : earlier) {
-    if (op.type != "CONV_2D" && op.type != "DEPTHWISE_CONV_2D") continue;
+    if ((op.type != "CONV_2D" && op.type != "DEPTHWISE_CONV_2D") || op.inputs.size() < 3) continue;
     if (n.ShapeOf(op.inputs[0]) != n.ShapeOf(x) || n.TypeOf(op.inputs[0]) != n.TypeOf(x)) continue;
     std::vector<int> inputs = {x, op.inputs[1], op.inputs[2]};
     if (n.OneIn(2)) {

@@ -14,7 +14,7 @@ namespace {
 // Half of the models consist mostly of layers, as networks do; the others mix everything.
 const Step& DrawStep(Network& n, bool favours_layers) {
   std::vector<const Step*> tickets;
-  for (const std::span<const Step> steps : {LayerSteps(), ArithmeticSteps(), MovementSteps()}) {
+  for (const std::span<const Step> steps : {LayerSteps(), ArithmeticSteps(), MovementSteps(), RareSteps()}) {
     const int factor = favours_layers && steps.data() == LayerSteps().data() ? 4 : 1;
     for (const Step& step : steps) tickets.insert(tickets.end(), step.weight * factor, &step);
   }
@@ -37,6 +37,7 @@ std::vector<int> DrawOutputs(Network& n) {
 std::string DescribeTensors(const tflite::Subgraph& graph, const std::vector<int>& indices) {
   std::string text;
   for (const int index : indices) {
+    if (index == tflite::kOmitted) continue;
     const tflite::Tensor& tensor = graph.tensors[index];
     text += fmt::format(" {}{}:{}{}", tensor.is_constant() ? "c" : "t", index, NameOf(tensor.type),
                         tflite::ShapeText(tensor.shape));

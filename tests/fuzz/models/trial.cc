@@ -6,6 +6,7 @@
 #include "core/compile.h"
 #include "core/config/config.h"
 #include "core/sim/fault.h"
+#include "core/tflite/file.h"
 
 namespace carina::fuzz {
 namespace {
@@ -37,6 +38,12 @@ class TrialRunner {
   template <typename Values>
   auto AnyOf(const Values& values) {
     return values[random_() % std::size(values)];
+  }
+
+  int64_t CountStatefulOperators() const {
+    const std::vector<tflite::Operator> operators = tflite::Read(trial_.model).subgraphs[0].operators;
+    return std::ranges::count_if(operators,
+                                 [](const auto& op) { return op.type == "SVDF" || op.type.ends_with("LSTM"); });
   }
 
   void DrawTarget() {
@@ -85,7 +92,8 @@ class TrialRunner {
     const int64_t budget = first.report.sram_bytes * static_cast<int64_t>(30 + random_() % 70) / 100;
     Maybe(2, options_.sram_budget_bytes, std::optional(budget), fmt::format("--arena-cache-size {}", budget));
     if (first.report.npu_runs == 1 && first.report.cpu_operators.empty()) {
-      Maybe(8, options_.format, ArtifactFormat::kRaw, "-o model.npz");
+      // A raw file cannot be verified if its variables start differently and look alike.
+      if (CountStatefulOperators() <= 1) Maybe(8, options_.format, ArtifactFormat::kRaw, "-o model.npz");
       Maybe(8, options_.payload_format, PayloadFormat::kCop2, "--cop-format COP2");
       if (options_.payload_format == PayloadFormat::kCop2)
         Maybe(2, options_.separate_io_regions, true, "--separate-io-regions");
@@ -105,7 +113,7 @@ class TrialRunner {
     trial_.artifact = std::move(result.artifact);
     const Source source(trial_.model);
     try {
-      trial_.inferences = verify::RunSourceOnSeededInputs(source, seed_, 1);
+      trial_.inferences = verify::RunSourceOnSeededInputs(source, seed_, CountStatefulOperators() > 0 ? 3 : 1);
     } catch (const InputError& error) {
       trial_.verdict = Trial::Verdict::kUnjudged;
       trial_.message = error.what();
@@ -137,8 +145,14 @@ class TrialRunner {
     }
     for (const OperatorNote& note : report.cpu_operators) {
       if (std::ranges::count(options_.cpu_operator_types, note.type) == 0)
-        trial_.cpu_reasons.push_back(note.type + ": " + note.reason);
+        trial_.remarks.insert(fmt::format("on the CPU: {}: {}", note.type, note.reason));
     }
+    for (const LayerReport& layer : report.layers) {
+      if (layer.stripes > 1) trial_.remarks.insert(layer.cascade >= 0 ? "has a cascade" : "has a layer in stripes");
+    }
+    if (!report.transfers.empty()) trial_.remarks.insert("has transfers ahead of their layer");
+    if (report.npu_runs > 1) trial_.remarks.insert("has several NPU runs");
+    if (options_.sram_budget_bytes) trial_.remarks.insert("fits a tightened budget");
     return std::move(trial_);
   }
 

@@ -4,6 +4,7 @@
 // interpreter.
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,7 @@ struct Trial {
   std::string options;  // As `carina compile` takes them.
   Bytes model, artifact;
   std::vector<verify::Inference> inferences;
-  std::vector<std::string> cpu_reasons;  // For operators that stayed on the CPU unasked.
+  std::set<std::string> remarks;  // What the schedule uses, and why operators stayed on the CPU unasked.
 };
 
 // The target and the options follow from the recipe's seed.
