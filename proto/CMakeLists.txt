@@ -23,5 +23,8 @@ target_link_libraries(carina_proto PUBLIC carina_grpc_libraries)
 target_link_libraries(carina_grpc PUBLIC carina_proto)
 target_compile_options(carina_proto PRIVATE -O1)
 target_compile_options(carina_grpc PRIVATE -O1)
+foreach(target carina_grpc_libraries carina_proto carina_grpc)
+  carina_export(${target} CarinaLibraries)
+endforeach()
 
 carina_add_subdirectories()

@@ -32,7 +32,11 @@ void TargetFlags::DeclareChip(Flags& flags) {
 }
 
 void TargetFlags::DeclareRest(Flags& flags) {
-  flags.List("--config", "FILE", config_paths_, "An .ini file with system configs and memory modes; repeatable");
+  flags.Add({"--config", "FILE", "An .ini file with system configs and memory modes; repeatable",
+             [this](const std::string& path) {
+               config_paths_.push_back(path == kArmConfigName ? path : (folder_ / path).string());
+             },
+             true});
   flags.Text("--system-config", "NAME", *options_.mutable_system_config(), "The clock and memories").choices =
       BuiltInSections().Names(SectionKind::kSystemConfig);
   flags.Text("--memory-mode", "NAME", *options_.mutable_memory_mode(), "What goes into which memory").choices =
@@ -73,11 +77,9 @@ void TargetFlags::DeclareRest(Flags& flags) {
              .choices = {passes.begin(), passes.end()}});
 }
 
-v1::CompileOptions TargetFlags::Options(const std::string& output, const std::string& folder) const {
+v1::CompileOptions TargetFlags::Options(const std::string& output) const {
   v1::CompileOptions options = options_;
-  for (const std::string& path : config_paths_) {
-    AddConfigFile(path == kArmConfigName ? path : (fs::path(folder) / path).string(), options);
-  }
+  for (const std::string& path : config_paths_) AddConfigFile(path, options);
   if (SameName(fs::path(output).extension().string(), ".npz")) options.set_format(v1::ARTIFACT_FORMAT_RAW);
   return options;
 }

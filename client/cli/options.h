@@ -2,6 +2,7 @@
 
 // The groups of options that the compiling verbs share.
 
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,12 +25,15 @@ class TargetFlags {
     DeclareRest(flags);
   }
 
-  // Reads the configuration files, whose paths start from `folder`. An `output` that ends in .npz asks for the raw
-  // format.
-  v1::CompileOptions Options(const std::string& output = "", const std::string& folder = "") const;
+  // Configuration files named from now on are found from `folder`.
+  void set_folder(std::filesystem::path folder) { folder_ = std::move(folder); }
+
+  // Reads the configuration files. An `output` that ends in .npz asks for the raw format.
+  v1::CompileOptions Options(const std::string& output = "") const;
 
  private:
   v1::CompileOptions options_;
+  std::filesystem::path folder_;
   std::vector<std::string> config_paths_;
 };
 
@@ -54,6 +58,7 @@ class Gates {
   void Declare(Flags& flags);
 
   bool any() const { return max_cpu_operators_ || max_latency_seconds_ || max_sram_bytes_ || max_flash_bytes_; }
+  const std::optional<int64_t>& max_sram_bytes() const { return max_sram_bytes_; }
   // A sentence for each limit that is passed.
   std::vector<std::string> Misses(const v1::Report& report) const;
 

@@ -32,4 +32,12 @@ void PrintError(std::string_view message) { PrintLabelled(Tint::kRed, "error:", 
 void PrintWarning(std::string_view message) { PrintLabelled(Tint::kYellow, "warning:", message); }
 void PrintNote(std::string_view message) { PrintLabelled(Tint::kFaint, "note:", message); }
 
+void PrintProgressBar(int done, int total) {
+  if (!IsTerminal(stderr)) return;
+  constexpr int kWidth = 40;
+  fmt::print(stderr, "\r\x1b[K");
+  if (done < total)
+    fmt::print(stderr, "[{:<{}}] {} of {}", std::string(kWidth * done / total, '='), kWidth, done, total);
+}
+
 }  // namespace carina::client

@@ -21,4 +21,7 @@ void PrintError(std::string_view message);
 void PrintWarning(std::string_view message);
 void PrintNote(std::string_view message);
 
+// On standard error, if that is a terminal. The bar vanishes when all is done.
+void PrintProgressBar(int done, int total);
+
 }  // namespace carina::client

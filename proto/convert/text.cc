@@ -26,8 +26,10 @@ std::string ToJson(const google::protobuf::Message& message, bool indented) {
   return json;
 }
 
-void FromJson(std::string_view json, google::protobuf::Message& message) {
-  const auto status = google::protobuf::util::JsonStringToMessage({json.data(), json.size()}, &message);
+void FromJson(std::string_view json, google::protobuf::Message& message, UnknownFields unknown) {
+  google::protobuf::util::JsonParseOptions options;
+  options.ignore_unknown_fields = unknown == UnknownFields::kIgnore;
+  const auto status = google::protobuf::util::JsonStringToMessage({json.data(), json.size()}, &message, options);
   if (!status.ok()) throw InputError("not the JSON of a {}: {}", message.GetTypeName(), status.message().ToString());
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -15,8 +16,12 @@ std::string ValidUtf8(std::string_view text);
 // Protobuf's JSON, with the proto field names and with default values. 64-bit integers are strings in it.
 std::string ToJson(const google::protobuf::Message& message, bool indented = false);
 
+// In a request an unknown field is a slip; in a file it may come from a later version.
+enum class UnknownFields : uint8_t { kRefuse, kIgnore };
+
 // Throws InputError.
-void FromJson(std::string_view json, google::protobuf::Message& message);
+void FromJson(std::string_view json, google::protobuf::Message& message,
+              UnknownFields unknown = UnknownFields::kRefuse);
 
 // SHA-256 in lower-case hex.
 std::string Digest(std::string_view content);

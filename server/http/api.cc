@@ -11,6 +11,7 @@
 #include "core/firmware/header.h"
 #include "core/os/files.h"
 #include "core/tflite/example.h"
+#include "proto/convert/compare.h"
 #include "proto/convert/report.h"
 #include "proto/convert/targets.h"
 #include "proto/convert/text.h"
@@ -151,6 +152,15 @@ void GetHeader(const ApiCall& call) {
   RespondWithFile(call, StemOf(job) + ".h", FirmwareHeader(ViewOf(result.artifact()), facts));
 }
 
+void GetComparison(const ApiCall& call) {
+  const auto [name, other_id] = SplitAtEquals(call.query);
+  if (name != "before") throw InputError("name the other job with ?before=ID");
+  const auto report_of = [&](const std::string& id) {
+    return call.service.GetResult(call.caller.tenant, id).second.report();
+  };
+  RespondWithJson(call, Compare(report_of(other_id), report_of(call.job_id), std::nullopt));
+}
+
 struct Route {
   std::string_view method, path;  // "*" stands for a job's id.
   const char* name;               // For the metrics.
@@ -167,6 +177,7 @@ constexpr Route kRoutes[] = {
      [](const ApiCall& call) { RespondWithJson(call, call.service.GetJob(call.caller.tenant, call.job_id)); }},
     {"GET", "jobs/*/artifact", "GetArtifact", GetArtifact},
     {"GET", "jobs/*/header", "GetHeader", GetHeader},
+    {"GET", "jobs/*/comparison", "GetComparison", GetComparison},
     {"GET", "status", "GetStatus",
      [](const ApiCall& call) { RespondWithJson(call, call.service.GetStatus(call.caller.tenant)); }},
     {"GET", "example", "GetExample",

@@ -1,6 +1,3 @@
-if(NOT TARGET carina_core)
-  return()
-endif()
 # The real server on loopback.
 carina_test(service carina_client carina_net carina_test_programs)
 add_dependencies(service_test programs)

@@ -1,0 +1,79 @@
+#include "client/cli/build.h"
+
+#include "client/cli/tensor_arguments.h"
+#include "client/display/terminal.h"
+#include "core/firmware/kernels.h"
+#include "core/os/files.h"
+#include "core/tflite/file.h"
+#include "core/verify/runtime.h"
+#include "proto/convert/report.h"
+#include "proto/convert/text.h"
+
+namespace carina::client {
+
+void Build::DeclareFiles(Flags& flags) {
+  flags.Text("MODEL", "FILE", model_path_, "A .tflite or .tosa file");
+  flags.Text("-o,--output", "FILE", artifact_path_, "The compiled model: .tflite, or .npz for the raw format");
+  flags.Text("--report", "FILE", report_path_, "Write the report as JSON");
+  flags.Text("--header", "FILE", header_path_, "Write a C header for firmware; its name starts every identifier");
+  flags.List("--test-input", "FILE", test_input_paths_,
+             "Raw or .npy, one for each input: put it into the header, with the outputs to expect");
+}
+
+void Build::DeclareSettings(Flags& flags) {
+  target_.Declare(flags);
+  gates_.Declare(flags);
+}
+
+void Build::MoveInto(const std::filesystem::path& folder) {
+  for (std::string* path : {&model_path_, &artifact_path_, &report_path_, &header_path_}) {
+    if (!path->empty()) *path = folder / *path;
+  }
+  for (std::string& path : test_input_paths_) path = folder / path;
+}
+
+bool Build::has_purpose() const {
+  return !artifact_path_.empty() || !report_path_.empty() || !header_path_.empty() || gates_.any();
+}
+
+Build::Outcome Build::Run(Compiler& compiler, const ServerFlags& server, v1::Priority priority,
+                          const Observer& observer) const {
+  CheckDistinct({model_path_}, output_paths());
+  if (!test_input_paths_.empty() && header_path_.empty()) throw UsageError("--test-input needs --header");
+  const v1::CompileOptions options = target_.Options(artifact_path_);
+  const MappedFile model(model_path_);
+  Request request = server.RequestFor(model.bytes(), model_path_);
+  request.priority = priority;
+  Compilation compilation = compiler.Compile(request, options, observer);
+
+  std::vector<std::string> misses = gates_.Misses(compilation.report);
+  const std::string json = report_path_.empty() ? "" : ToJson(compilation.report, true);
+  const std::string header = header_path_.empty() || !misses.empty() ? "" : HeaderOf(compilation);
+  std::vector<OutputFile> files;
+  if (!json.empty()) files.push_back({report_path_, json});
+  if (!header.empty()) files.push_back({header_path_, header});
+  if (!artifact_path_.empty() && misses.empty()) files.push_back({artifact_path_, compilation.artifact});
+  WriteFiles(files);
+  return {std::move(compilation.report), std::move(misses)};
+}
+
+std::string Build::HeaderOf(const Compilation& compilation) const {
+  const ByteView artifact = ViewOf(compilation.artifact);
+  HeaderFacts facts = HeaderFactsOf(std::filesystem::path(header_path_).stem(), compilation.report);
+  if (!test_input_paths_.empty()) {
+    const verify::Artifact loaded = verify::LoadArtifact(artifact);
+    const tflite::Subgraph& graph = loaded.model.subgraphs[0];
+    if (test_input_paths_.size() != graph.inputs.size()) {
+      throw UsageError("--test-input needs one file for each of the model's {} inputs", graph.inputs.size());
+    }
+    facts.test_inputs = ReadInputSets(test_input_paths_, graph)[0];
+    facts.test_outputs = verify::Runtime(loaded).Invoke(facts.test_inputs);
+  }
+  std::string header = FirmwareHeader(artifact, facts);
+  for (const std::string& name : KernelsOf(tflite::Read(artifact)).missing) {
+    PrintWarning(fmt::format("TFLite Micro has no kernel for {}, so the firmware must register its own", name));
+  }
+  return header;
+}
+
+}  // namespace carina::client

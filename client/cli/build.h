@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "client/cli/options.h"
+
+namespace carina::client {
+
+// One model, its target and gates, and the files to make of it: what `compile` does once and `batch` many times.
+class Build {
+ public:
+  // The model and the outputs.
+  void DeclareFiles(Flags& flags);
+  // The target and the gates.
+  void DeclareSettings(Flags& flags);
+
+  // Makes the paths of DeclareFiles() start from `folder`.
+  void MoveInto(const std::filesystem::path& folder);
+
+  const std::string& model_path() const { return model_path_; }
+  // Those not asked for are empty.
+  std::vector<std::string> output_paths() const { return {artifact_path_, report_path_, header_path_}; }
+  bool has_purpose() const;
+  TargetFlags& target() { return target_; }
+
+  struct Outcome {
+    v1::Report report;
+    std::vector<std::string> misses;
+  };
+
+  // Compiles, and writes the files. If a gate is missed, the report is the only one.
+  Outcome Run(Compiler& compiler, const ServerFlags& server, v1::Priority priority, const Observer& observer) const;
+
+ private:
+  std::string HeaderOf(const Compilation& compilation) const;
+
+  std::string model_path_, artifact_path_, report_path_, header_path_;
+  std::vector<std::string> test_input_paths_;
+  TargetFlags target_;
+  Gates gates_;
+};
+
+}  // namespace carina::client

@@ -1,0 +1,2 @@
+carina_test(client carina_display carina_test_programs)
+add_dependencies(client_test programs)

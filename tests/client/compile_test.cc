@@ -1,0 +1,114 @@
+#include "carina/v1/report.pb.h"
+#include "core/tflite/builder.h"
+#include "tests/client/command_line.h"
+#include "tests/programs/servers.h"
+#include "tests/support/files.h"
+
+namespace carina::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+using CompileVerb = CommandLine;
+
+TEST_F(CompileVerb, WritesTheSameFilesInProcessAndThroughAServer) {
+  const ServerProcess server;
+  Write("board.ini", "[System_Config.Mine]\r\ninherit = Ethos_U55_Deep_Embedded\r\ncore_clock: 100 MHz ; slow\r\n");
+  const std::string compile = "carina compile m.tflite --config board.ini --optimize size ";
+  const Outcome local = Shell(compile + "-o out/a.tflite --report a.json --threads 1");
+  Out("CARINA_SERVER=" + server.address() + " " + compile + "-o b.tflite");
+
+  const auto report = Parsed<v1::Report>(Read("a.json"));
+  EXPECT_EQ(report.target().core_clock_hz(), 100e6);
+  EXPECT_THAT(local.out, AllOf(HasSubstr("Latency"), Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(local.err, HasSubstr(report.passes(0).name()));
+  EXPECT_TRUE(Read("out/a.tflite") == Read("b.tflite"));
+  EXPECT_EQ(server.Metric("carina_compilations_total"), 1);
+}
+
+TEST_F(CompileVerb, EachFaultHasItsStatusAndLeavesNoArtifact) {
+  Write("bad.tflite", Read("m.tflite").substr(0, 5000));
+  const std::vector<std::tuple<std::string, int, std::string>> cases = {
+      {"absent.tflite", 1, "absent.tflite: No such file"},
+      {"bad.tflite", 1, "error: "},
+      {"m.tflite --memory-mode Sram_Onyl", 1, "did you mean 'Sram_Only'?"},
+      {"m.tflite --report m.tflite/report.json", 1, "cannot write"},
+      {"m.tflite --optimse Size", 2, "did you mean --optimise?"},
+      {"m.tflite -a u55-129", 2, "did you mean 'ethos-u55-128'?"},
+      {"m.tflite --max-latency 5", 2, "5ms"},
+      {"m.tflite --report ./m.tflite", 2, "overwrite"},
+      {"", 2, "MODEL"},
+      {"m.tflite --arena-cache-size 1KiB", 3, "error: "},
+      {"m.tflite --max-latency 1us --header m.h", 3, "--max-latency allows 1.00 us"},
+      {"m.tflite --max-flash 1KiB", 3, "--max-flash allows 1,024 bytes"},
+      {"m.tflite --max-cpu-ops 0 --cpu-operator SOFTMAX", 3, "CPU operators: 1"},
+      {"m.tflite --server unix:absent.socket", 4, "unavailable"},
+  };
+  for (const auto& [arguments, status, words] : cases) {
+    const Outcome outcome = Shell("carina compile -o out.tflite " + arguments);
+    EXPECT_EQ(outcome.status, status) << arguments;
+    EXPECT_THAT(outcome.err, HasSubstr(words));
+    EXPECT_EQ(Out("ls -A"), "bad.tflite\nm.tflite\n") << arguments;
+  }
+}
+
+TEST_F(CompileVerb, TheHeaderCompilesAsCAndCppAndHoldsTheModelAndASelfTest) {
+  tflite::ModelBuilder builder;
+  const int input = builder.Input({1, 4, 4, 3});
+  builder[input].name = "*/ #error \"\n\\";
+  Write("odd.tflite", TextOf(builder.Finish({builder.Unary("TANH", builder.Conv(input, 5))})));
+  Write("in.bin", std::string(48, '7'));
+  Out("carina compile odd.tflite -o npu.tflite --header '2 odd--name.h' --cpu-operator TANH --test-input in.bin");
+  Out("carina run odd.tflite --input in.bin --output expected.bin");
+  Write("main.c", R"(#include <stdio.h>
+#include "2 odd--name.h"
+#ifdef __cplusplus
+struct Resolver { int n = 0; void AddEthosU() { ++n; } void AddTanh() { ++n; } };
+#endif
+int main(void) {
+#ifdef __cplusplus
+  Resolver resolver;
+  MODEL_2_ODD_NAME_ADD_OPERATORS(resolver);
+  if (resolver.n != MODEL_2_ODD_NAME_OPERATOR_COUNT) return 1;
+#endif
+  fwrite(model_2_odd_name_model, 1, MODEL_2_ODD_NAME_MODEL_BYTES, stdout);
+  fwrite(model_2_odd_name_test_output0, 1, MODEL_2_ODD_NAME_OUTPUT0_BYTES, stdout);
+  return (uintptr_t)model_2_odd_name_model % 16 != 0 || MODEL_2_ODD_NAME_INPUT0_SCALE <= 0;
+}
+)");
+  for (const std::string compiler : {"cc -std=c99", "c++ -x c++ -std=c++17"}) {
+    EXPECT_TRUE(Out(compiler + " -Wall -Wextra -pedantic -Werror main.c && ./a.out") ==
+                Read("npu.tflite") + Read("expected.bin"));
+  }
+}
+
+TEST_F(CompileVerb, TheShellCompletesVerbsOptionsAndNames) {
+  const auto complete = [&](const std::string& words) {
+    return Out("source <(carina completion bash); COMP_WORDS=(carina " + words +
+               "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _carina; echo ${COMPREPLY[*]}");
+  };
+  EXPECT_EQ(complete("sw"), "sweep\n");
+  EXPECT_EQ(complete("compile m.tflite --max-l"), "--max-latency\n");
+  EXPECT_EQ(complete("compile --board openmv"), "openmv-he openmv-hp\n");
+}
+
+TEST_F(CompileVerb, TheBuiltInSectionsCanBeSavedAndUsed) {
+  Out("carina targets --ini > all.ini && carina compile m.tflite -o a.tflite --board openmv-hp --config all.ini");
+  Out("carina compile m.tflite -o b.tflite --board openmv-hp");
+  EXPECT_TRUE(Read("a.tflite") == Read("b.tflite"));
+}
+
+TEST_F(CompileVerb, EveryCommandOfTheGuideWorks) {
+  const std::string guide = ReadFile(SourceDir() / "docs/guide.md");
+  std::string script = "set -e\n";
+  for (size_t start = 0; (start = guide.find("```sh\n", start)) != std::string::npos;) {
+    start += std::strlen("```sh\n");
+    script += guide.substr(start, guide.find("```", start) - start);
+  }
+  EXPECT_THAT(Out(script), AllOf(HasSubstr("Smallest that fits"), HasSubstr("0 failed")));
+}
+
+}  // namespace
+}  // namespace carina::test

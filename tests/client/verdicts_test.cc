@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include "client/display/table.h"
+#include "proto/convert/compare.h"
+#include "proto/convert/report.h"
+#include "tests/client/command_line.h"
+#include "tests/programs/servers.h"
+
+namespace carina::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+using Verdicts = CommandLine;
+
+TEST_F(Verdicts, ASweepFindsTheSmallestNpuThatFits) {
+  const auto all = Parsed<v1::Sweep>(Out("carina sweep m.tflite -a u55 --json"));
+  ASSERT_EQ(all.results_size(), 4);
+  const std::string limit = fmt::format("{}s", all.results(1).job().latency_seconds());
+
+  EXPECT_THAT(Out("carina sweep m.tflite -a u55 --max-latency " + limit),
+              HasSubstr("Smallest that fits: ethos-u55-64"));
+  EXPECT_EQ(Shell("carina sweep m.tflite -a u55-32 --max-latency " + limit).status, 3);
+  EXPECT_EQ(Shell("echo junk > bad.tflite; carina sweep bad.tflite").status, 1);
+}
+
+TEST_F(Verdicts, ASweepOfBudgetsIsTheSameThroughAServer) {
+  const ServerProcess server;
+  const std::string sweep = "carina sweep m.tflite --board openmv-he --arena-cache-size 1KiB,1MiB --csv";
+  const std::string csv = Out(sweep);
+
+  EXPECT_THAT(csv, AllOf(HasSubstr("Shared_Sram,1024,,,,,,false,"), HasSubstr(",0,true,\r\n")));
+  EXPECT_EQ(Out(sweep + " --server " + server.address()), csv);
+  EXPECT_EQ(Shell("carina sweep m.tflite --arena-cache-size 262,144").status, 2);
+}
+
+TEST_F(Verdicts, OneBadModelFailsItsOwnEntryOfABatch) {
+  Write("ci/<a> b.tflite", "junk");
+  Write("ci/models.txt",
+        "\uFEFF# Models\r\n\r\n"
+        "../m.tflite  -o out/good.tflite --max-latency 1s  # overrides the default\r\n"
+        "\"<a> b.tflite\" -o out/bad.tflite\r\n"
+        "\t../m.tflite -o out/slow.tflite -a u55-32");
+  EXPECT_EQ(Shell("carina batch ci/models.txt --max-latency 1us --junit junit.xml --summary summary.json").status, 1);
+
+  const auto batch = Parsed<v1::Batch>(Read("summary.json"));
+  EXPECT_EQ(std::pair(batch.passed(), batch.failed()), std::pair(1, 2));
+  EXPECT_EQ(Out("ls ci/out"), "good.tflite\n");
+  EXPECT_THAT(Read("junit.xml"), AllOf(HasSubstr(R"(tests="3" failures="1" errors="1")"), HasSubstr("&lt;a&gt; b")));
+}
+
+TEST_F(Verdicts, AFaultyManifestIsNamedBeforeAnythingIsCompiled) {
+  Write("slip.txt", "m.tflite -o a.tflite\nm.tflite --bord openmv-hp\n");
+  Write("twice.txt", "m.tflite -o a.tflite\nm.tflite -o ./a.tflite\n");
+
+  EXPECT_THAT(Shell("carina batch slip.txt").err,
+              HasSubstr("slip.txt:2: unknown option --bord; did you mean --board?"));
+  EXPECT_THAT(Shell("carina batch twice.txt").err, HasSubstr("overwrite"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "a.tflite"));
+}
+
+TEST_F(Verdicts, ADiffFailsOnlyPastItsThreshold) {
+  Out("carina compile m.tflite --report fast.json");
+  const Outcome slower = Shell("carina diff fast.json m.tflite -a u55-32 --threshold 2% --markdown");
+
+  EXPECT_EQ(slower.status, 3);
+  EXPECT_THAT(slower.out, AllOf(HasSubstr("| regression |"), HasSubstr("| CONV\\_2D |")));
+  EXPECT_EQ(Shell("carina diff fast.json m.tflite -a u55-32 --threshold 10000%").status, 0);
+  EXPECT_THAT(Out("iconv -t UTF-16 fast.json > saved.json; carina diff saved.json m.tflite --threshold 0"),
+              HasSubstr("No layer changed"));
+}
+
+v1::Report ReportOfLayers(const std::vector<std::pair<std::string, int>>& names_and_depths) {
+  v1::Report report;
+  for (const auto& [name, depth] : names_and_depths) {
+    v1::Layer& layer = *report.add_layers();
+    layer.set_name(name);
+    layer.add_output_shape(depth);
+  }
+  return report;
+}
+
+TEST(Compare, MatchesLayersByStructureWhereNamesHaveShifted) {
+  const v1::Comparison comparison =
+      Compare(ReportOfLayers({{"conv_0", 8}, {"conv_1", 16}, {"head", 10}, {"gone", 2}}),
+              ReportOfLayers({{"conv_0", 4}, {"conv_1", 8}, {"conv_2", 16}, {"head", 12}}), {});
+  std::vector<std::pair<int, int>> matches;
+  for (const v1::LayerChange& layer : comparison.layers()) matches.emplace_back(layer.before(), layer.after());
+
+  EXPECT_EQ(matches, (std::vector<std::pair<int, int>>{{-1, 0}, {0, 1}, {1, 2}, {2, 3}, {3, -1}}));
+}
+
+TEST(Report, ALargeOneSplitsIntoPartsThatFitAndMergeToTheWhole) {
+  v1::Report report = ReportOfLayers(std::vector(3000, std::pair(std::string(3000, 'x'), 1)));
+  report.set_cycles(7);
+  v1::Report merged;
+  for (const v1::Report& part : SplitReport(report)) {
+    EXPECT_LT(part.ByteSizeLong(), 4 << 20);
+    merged.MergeFrom(part);
+  }
+  EXPECT_TRUE(merged.SerializeAsString() == report.SerializeAsString());
+  EXPECT_TRUE(AbridgeReport(report).abridged());
+}
+
+TEST(Table, TextStaysText) {
+  client::Table table({"Name"});
+  table.Add({"=A1,\"<b>|\x1b"});
+
+  EXPECT_EQ(table.ToCsv(), "Name\r\n\"'=A1,\"\"<b>|\x1b\"\r\n");
+  EXPECT_EQ(table.ToMarkdown(), "| Name |\n|---|\n| =A1,\"\\<b\\>\\|? |\n");
+  EXPECT_THAT(table.ToText(), HasSubstr("<b>|?"));
+}
+
+}  // namespace
+}  // namespace carina::test
