@@ -6,7 +6,14 @@ add_custom_command(
           ${PROJECT_SOURCE_DIR}/cmake/Fingerprint.cmake
   DEPENDS ${compiler_sources} ${PROJECT_SOURCE_DIR}/cmake/Fingerprint.cmake)
 
-add_executable(carina-server main.cc settings.cc fingerprint.cc)
+set(pages ${PROJECT_BINARY_DIR}/client/web/pages)
+add_custom_command(
+  OUTPUT dashboard.cc
+  COMMAND ${CMAKE_COMMAND} -DPAGES=${pages} -P ${PROJECT_SOURCE_DIR}/cmake/EmbedPages.cmake
+  DEPENDS carina_dashboard ${pages}/app.js ${PROJECT_SOURCE_DIR}/cmake/EmbedPages.cmake)
+set_source_files_properties(fingerprint.cc dashboard.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_executable(carina-server main.cc settings.cc fingerprint.cc dashboard.cc)
 carina_compile_options(carina-server)
 target_link_libraries(carina-server PRIVATE carina_http carina_redis carina_rpc carina_worker)
 add_dependencies(programs carina-server)

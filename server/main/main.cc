@@ -67,6 +67,7 @@ void Serve(Settings settings) {
   settings.service.fingerprint = Fingerprint();
   Service service({access, cache, scheduler, history, metrics}, settings.service);
 
+  settings.http.pages = DashboardPages();
   HttpServer http(service, metrics, settings.http);
   RpcServer rpc(service, settings.listen, settings.tls);
   // On standard output, for whoever asked for port 0.

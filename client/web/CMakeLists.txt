@@ -1,0 +1,20 @@
+# Bundles the dashboard into the binary folder, from which the server embeds it. The source folder is left untouched.
+find_program(CARINA_NPM npm REQUIRED)
+
+set(manifests package.json package-lock.json .npmrc)
+list(TRANSFORM manifests PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+add_custom_command(
+  OUTPUT node_modules/.package-lock.json
+  COMMAND ${CMAKE_COMMAND} -E copy ${manifests} .
+  COMMAND ${CARINA_NPM} ci --omit=dev --loglevel=error
+  DEPENDS ${manifests})
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*)
+set(src ${CMAKE_CURRENT_SOURCE_DIR}/src)
+add_custom_command(
+  OUTPUT pages/app.js pages/app.css pages/index.html pages/icon.svg
+  COMMAND ${CMAKE_COMMAND} -E env NODE_PATH=${CMAKE_CURRENT_BINARY_DIR}/node_modules node_modules/.bin/esbuild
+          ${src}/app.tsx ${src}/app.css --bundle --minify --target=es2022 --outdir=pages --log-level=warning
+  COMMAND ${CMAKE_COMMAND} -E copy ${src}/index.html ${src}/icon.svg pages
+  DEPENDS ${sources} ${CMAKE_CURRENT_BINARY_DIR}/node_modules/.package-lock.json)
+add_custom_target(carina_dashboard DEPENDS pages/app.js)
