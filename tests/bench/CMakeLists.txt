@@ -1,0 +1,10 @@
+# ./dev bench builds and runs these.
+add_executable(compile_bench EXCLUDE_FROM_ALL compile_bench.cc)
+add_executable(load_bench EXCLUDE_FROM_ALL load_bench.cc)
+foreach(bench compile_bench load_bench)
+  carina_compile_options(${bench})
+  set_target_properties(${bench} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  target_link_libraries(${bench} PRIVATE carina_client carina_display carina_test_programs)
+  add_dependencies(${bench} programs)
+endforeach()
+target_compile_definitions(compile_bench PRIVATE CARINA_PROGRAM="$<TARGET_FILE:carina>")

@@ -1,0 +1,140 @@
+// Times whole processes, from start to exit, and their peak memory; optionally beside a peer with Vela's command line.
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <regex>
+
+#include "client/display/table.h"
+#include "core/config/quantity.h"
+#include "core/os/files.h"
+#include "core/os/flags.h"
+#include "core/tflite/example.h"
+#include "tests/programs/process.h"
+
+namespace carina::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Cost {
+  double seconds = HUGE_VAL;
+  int64_t peak_bytes = 0;
+  bool failed = false;
+};
+
+// Runs a command once more, and keeps the best time.
+void Measure(std::vector<std::string> command, Cost& cost) {
+  std::vector<char*> arguments;
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  const auto start = std::chrono::steady_clock::now();
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw InputError("cannot start {}", command[0]);
+  int status = 0;
+  rusage usage = {};
+  wait4(child, &status, 0, &usage);
+  cost.seconds =
+      std::min(cost.seconds, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  cost.peak_bytes = std::max(cost.peak_bytes, 1024 * usage.ru_maxrss);
+  cost.failed |= status != 0;
+}
+
+class CompileBench {
+ public:
+  void Declare(Flags& flags) {
+    flags.Text("--models", "DIR", folder_, "Every .tflite file below it (default: the example network)");
+    flags.Text("--only", "REGEX", only_, "Only the networks whose name has a match");
+    flags.Text("--peer", "PROGRAM", peer_, "A compiler with Vela's command line, to run in turn with ours");
+    flags.Count("--runs", runs_, 1, 1000, "Of each compilation, of which the quickest counts (default: 3)");
+    flags.Text("--threads", "N", threads_, "Ours (default: one for each core)");
+  }
+
+  void Run() {
+    for (const auto& [name, path] : Models()) {
+      for (const char* accelerator : {"ethos-u55-128", "ethos-u65-512", "ethos-u85-256"})
+        Compare(name, path, accelerator);
+    }
+    fmt::print("{}", table_.ToText());
+    if (speed_ups_.empty()) return;
+    fmt::print(
+        "\nOver {} pairs, by geometric mean: {:.1f} times as fast (at least {:.1f}), in {:.2f} of the memory (at most "
+        "{:.2f})\n",
+        speed_ups_.size(), GeometricMean(speed_ups_), std::ranges::min(speed_ups_), GeometricMean(memory_shares_),
+        std::ranges::max(memory_shares_));
+  }
+
+ private:
+  static double GeometricMean(const std::vector<double>& values) {
+    double logs = 0;
+    for (const double value : values) logs += std::log(value);
+    return std::exp(logs / static_cast<double>(values.size()));
+  }
+
+  // In a folder that has a model.tflite, that is the one network, and it takes the folder's name.
+  std::map<std::string, std::string> Models() const {
+    if (folder_.empty()) WriteFile(scratch_ / "example.tflite", TextOf(ExampleNetwork()));
+    std::map<std::string, std::string> models;
+    for (const fs::path path :
+         fs::recursive_directory_iterator(folder_.empty() ? scratch_.path() : fs::path(folder_))) {
+      const fs::path own = path.parent_path() / "model.tflite";
+      if (path.extension() != ".tflite" || (path != own && fs::exists(own))) continue;
+      const std::string name = path == own ? path.parent_path().filename() : path.stem();
+      if (std::regex_search(name, std::regex(only_))) models[name] = path;
+    }
+    return models;
+  }
+
+  void Compare(const std::string& name, const std::string& path, const std::string& accelerator) {
+    Cost ours;
+    Cost theirs;
+    for (int run = 0; run < runs_; ++run) {
+      Measure(
+          {CARINA_PROGRAM, "compile", path, "-a", accelerator, "--threads", threads_, "-o", scratch_ / "out.tflite"},
+          ours);
+      if (peer_.empty()) continue;
+      Measure({peer_, path, "--accelerator-config", accelerator, "--output-dir", scratch_ / "peer"}, theirs);
+    }
+    const auto time = [](const Cost& cost) { return cost.failed ? "failed" : FormatSeconds(cost.seconds); };
+    client::Table::Row row = {name, accelerator, time(ours), FormatBytes(ours.peak_bytes)};
+    if (!peer_.empty()) row.insert(row.end(), {time(theirs), FormatBytes(theirs.peak_bytes)});
+    if (!peer_.empty() && !ours.failed && !theirs.failed) {
+      speed_ups_.push_back(theirs.seconds / ours.seconds);
+      memory_shares_.push_back(static_cast<double>(ours.peak_bytes) / static_cast<double>(theirs.peak_bytes));
+      row.push_back(fmt::format("{:.1f}x", speed_ups_.back()));
+    }
+    table_.Add(row);
+  }
+
+  std::string folder_, only_, peer_, threads_ = "0";
+  int runs_ = 3;
+  TempFolder scratch_;
+  client::Table table_{{"Network", "Accelerator", ">Time", ">Memory", ">Peer's time", ">Peer's memory", ">Speed-up"}};
+  std::vector<double> speed_ups_, memory_shares_;
+};
+
+}  // namespace
+}  // namespace carina::test
+
+int main(int argc, char** argv) try {
+  unsetenv("CARINA_SERVER");
+  carina::test::CompileBench bench;
+  carina::Flags flags;
+  bench.Declare(flags);
+  if (flags.Parse("./dev bench compile", "Times whole compilations", "", {argv + 1, argv + argc})) bench.Run();
+} catch (const std::exception& error) {
+  fmt::print(stderr, "error: {}\n", error.what());
+  return 1;
+}
