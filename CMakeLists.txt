@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(Carina VERSION 0.1.0 DESCRIPTION "A compiler for Arm Ethos-U NPUs" LANGUAGES CXX)
 
+include(cmake/CarinaAddModel.cmake)
+if(CMAKE_CROSSCOMPILING AND NOT PROJECT_IS_TOP_LEVEL)
+  return() # A firmware build cannot make programs for its host, so carina_add_model() uses an installed one.
+endif()
+
 option(CARINA_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CARINA_WERROR "Treat warnings as errors" OFF)
 
@@ -16,11 +21,10 @@ target_compile_features(carina_static_fmt PRIVATE cxx_std_20)
 target_link_libraries(carina_static_fmt PRIVATE fmt::fmt)
 
 add_subdirectory(core)
-if(TARGET carina_core)
-  add_subdirectory(proto)
-  add_subdirectory(client)
-  add_subdirectory(server)
-endif()
+add_subdirectory(proto)
+add_subdirectory(client)
+add_subdirectory(server)
+include(cmake/CarinaPackage.cmake)
 
 if(CARINA_BUILD_TESTS)
   enable_testing()

@@ -8,7 +8,21 @@ function(carina_compile_options target)
                                            $<$<BOOL:${CARINA_WERROR}>:-Werror>)
   # g++ 12 reports these falsely inside std::string and std::optional.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                                              $<INSTALL_INTERFACE:include/carina>)
+endfunction()
+
+# Installs a target as part of an export set. Other projects know it as Carina::NAME, however they came by it.
+function(carina_export target export_set)
+  string(REGEX REPLACE "^carina_" "" name ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL EXECUTABLE)
+    add_executable(Carina::${name} ALIAS ${target})
+  else()
+    add_library(Carina::${name} ALIAS ${target})
+  endif()
+  install(TARGETS ${target} EXPORT ${export_set} ARCHIVE DESTINATION lib/carina)
 endfunction()
 
 # carina_library(NAME [DEPENDENCY...]): the static library carina_NAME, from the sources of the current folder.
@@ -17,6 +31,10 @@ function(carina_library name)
   add_library(carina_${name} STATIC ${sources})
   carina_compile_options(carina_${name})
   target_link_libraries(carina_${name} PUBLIC ${ARGN})
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  if(folder MATCHES "^(core|proto|client/library)")
+    carina_export(carina_${name} CarinaLibraries)
+  endif()
 endfunction()
 
 # The programs without the tests.
@@ -30,7 +48,7 @@ function(carina_program name)
   target_link_libraries(${name} PRIVATE ${ARGN})
   target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -no-pie LINKER:--as-needed,--gc-sections)
   add_dependencies(programs ${name})
-  install(TARGETS ${name})
+  carina_export(${name} CarinaPrograms)
 endfunction()
 
 # carina_test(NAME [DEPENDENCY...]): the GoogleTest program NAME_test, from the sources of the current folder.
