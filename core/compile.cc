@@ -112,7 +112,7 @@ CompileResult Compile(ByteView model, const CompileOptions& options, Executor& e
 }
 
 std::vector<std::string_view> OptionalPasses() {
-  return {"simplify", "tables", "fuse", "fill-array", "order", "chain", "cascade", "prefetch"};
+  return {"simplify", "tables", "fuse", "fill-array", "order", "chain", "stage", "cascade", "prefetch"};
 }
 
 }  // namespace carina

@@ -60,6 +60,11 @@ int NearestTouch(const Kernel& previous, const Kernel& next, const Accelerator& 
     next.ForEachInput([&](const npu::Stage& stage, const npu::Input& input, const FeatureMap& map) {
       if (!MayOverlap(map, previous.output)) return;
       npu::Box part = RelativeTo(InputBox(layer, stage, input, block), InputBox(layer, stage, input, next.box));
+      // A resize may fetch the next row and column even where it gives them no weight.
+      if (npu::IsResize(stage.function)) {
+        part[0].end = std::min(part[0].end + 1, map.shape.height);
+        part[1].end = std::min(part[1].end + 1, map.shape.width);
+      }
       if (reduces) part[2] = {job % slices * slice, std::min((job % slices + 1) * slice, next.ifm_depth())};
       // A resize may fetch the next row and column even where they weigh nothing.
       if (npu::IsResize(stage.function)) {

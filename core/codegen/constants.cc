@@ -77,6 +77,34 @@ void AddStreams(const std::vector<Bytes>& streams, ConstantPool& pool, Spans& sp
   }
 }
 
+// Puts everything but the streams into the pool, and leaves those to `add_streams`, in the order of use.
+template <typename AddStreamsOfSlice>
+PlacedConstants Place(const npu::Program& program, const Schedule& schedule, const Accelerator& accelerator,
+                      ConstantPool& pool, AddStreamsOfSlice add_streams) {
+  PlacedConstants placed{std::vector<LayerConstants>(program.steps.size()),
+                         std::vector<int64_t>(program.buffers.size(), -1)};
+  // The tables stand together, so that one DMA can load several.
+  for (int64_t step = 0; step < std::ssize(program.steps); ++step) {
+    if (program.layer(step) == nullptr) continue;
+    for (const npu::Stage& stage : program.layer(step)->stages) {
+      placed.layers[step].tables.push_back(TableBytes(stage, accelerator) > 0 ? pool.Add(EncodeTable(stage)) : Span{});
+    }
+  }
+  for (int64_t step = 0; step < std::ssize(program.steps); ++step) {
+    const npu::Layer* layer = program.layer(step);
+    if (layer == nullptr) continue;
+    for (const npu::BufferId id : npu::ReadsOf(program.steps[step])) {
+      int64_t& offset = placed.buffer_offsets[static_cast<size_t>(id)];
+      if (program[id].constant && offset < 0) offset = pool.Add(program[id].constant->bytes()).bytes.begin;
+    }
+    for (const Range channels : SlicesOf(*layer, schedule.plans[step])) {
+      SliceConstants& slice = placed.layers[step].slices.emplace_back(channels);
+      if (HasScaleRecords(*layer)) add_streams(*layer, schedule.plans[step], slice);
+    }
+  }
+  return placed;
+}
+
 }  // namespace
 
 Span ConstantPool::Add(ByteView bytes) {
@@ -101,31 +129,29 @@ PlacedConstants PlaceConstants(const npu::Program& program, const Schedule& sche
     for (const Bytes& stream : streams) weight_bytes += std::ssize(stream) + 16 * request.channels.size();
   }
   pool.Reserve(weight_bytes * 17 / 16);
+  return Place(program, schedule, accelerator, pool,
+               [&](const npu::Layer& layer, const LayerPlan& plan, SliceConstants& slice) {
+                 AddStreams(ScaleStreams(layer, plan, slice.channels, accelerator), pool, slice.scales);
+                 if (layer.weights)
+                   AddStreams(encoded.at(EncodeRequestFor(layer, plan, slice.channels)), pool, slice.weights);
+               });
+}
 
-  PlacedConstants placed{std::vector<LayerConstants>(program.steps.size()),
-                         std::vector<int64_t>(program.buffers.size(), -1)};
-  // The tables stand together, so that one DMA can load several.
-  for (int64_t step = 0; step < std::ssize(program.steps); ++step) {
-    if (program.layer(step) == nullptr) continue;
-    for (const npu::Stage& stage : program.layer(step)->stages) {
-      placed.layers[step].tables.push_back(TableBytes(stage, accelerator) > 0 ? pool.Add(EncodeTable(stage)) : Span{});
-    }
-  }
-  for (int64_t step = 0; step < std::ssize(program.steps); ++step) {
-    const npu::Layer* layer = program.layer(step);
-    if (layer == nullptr) continue;
-    for (const npu::BufferId id : npu::ReadsOf(program.steps[step])) {
-      int64_t& offset = placed.buffer_offsets[static_cast<size_t>(id)];
-      if (program[id].constant && offset < 0) offset = pool.Add(program[id].constant->bytes()).bytes.begin;
-    }
-    const LayerPlan& plan = schedule.plans[step];
-    for (const Range channels : SlicesOf(*layer, plan)) {
-      SliceConstants& slice = placed.layers[step].slices.emplace_back(channels);
-      if (HasScaleRecords(*layer)) AddStreams(ScaleStreams(*layer, plan, channels, accelerator), pool, slice.scales);
-      if (layer->weights) AddStreams(encoded.at(EncodeRequestFor(*layer, plan, channels)), pool, slice.weights);
-    }
-  }
-  return placed;
+PlacedConstants EstimateConstants(const npu::Program& program, const Schedule& schedule,
+                                  const Accelerator& accelerator) {
+  ConstantPool pool;
+  // Beyond anything in the pool.
+  int64_t next = int64_t{1} << 31;
+  const auto take = [&](int64_t bytes) {
+    return Span{Region::kConstants, {next, next += RoundUp(std::max<int64_t>(bytes, 16), 16)}};
+  };
+  return Place(program, schedule, accelerator, pool,
+               [&](const npu::Layer& layer, const LayerPlan& plan, SliceConstants& slice) {
+                 const int64_t scale_bytes = RoundUp(kScaleRecordBytes * slice.channels.size(), 16);
+                 slice.scales = {take(scale_bytes)};
+                 if (layer.weights)
+                   slice.weights = {take(plan.slice_bytes * slice.channels.size() / plan.slice_depth - scale_bytes)};
+               });
 }
 
 }  // namespace carina

@@ -43,4 +43,8 @@ struct PlacedConstants {
 PlacedConstants PlaceConstants(const npu::Program& program, const Schedule& schedule, const Accelerator& accelerator,
                                ConstantPool& pool, Executor& executor);
 
+// The same places as far as they can be told without encoding. Good for timing a schedule, and for nothing else.
+PlacedConstants EstimateConstants(const npu::Program& program, const Schedule& schedule,
+                                  const Accelerator& accelerator);
+
 }  // namespace carina

@@ -112,7 +112,7 @@ class RoomFinder {
 
   // The rectangle that begins soonest, but not before `not_before`.
   std::optional<Rectangle> Take(const Need& need, int64_t not_before) {
-    Range times{std::max(earliest_, not_before), need.use.begin};
+    Range times{std::min(std::max(earliest_, not_before), need.use.begin), need.use.begin};
     if (!Gap(need, times.end)) return std::nullopt;
     while (!times.empty()) {
       const int64_t middle = (times.begin + times.end) / 2;
@@ -161,25 +161,76 @@ class RoomFinder {
   int64_t limit_, earliest_ = 0, next_offset_ = -1;
 };
 
+// A rough forecast of when commands run and when the DMA engine is free, to see where it falls behind. A kernel can
+// then read its weights itself, on a channel of its own, while the engine goes on to the next ones.
+class Forecast {
+ public:
+  Forecast(const std::vector<Command>& commands, const Machine& machine) : commands_(commands), machine_(machine) {}
+
+  // Needs must come in the order of their use. Returns whether the load is the quicker way, and books it if so.
+  bool Book(const Need& need, const Rectangle& room, Region sram) {
+    while (std::ssize(starts_) <= need.use.begin)
+      starts_.push_back(starts_.back() + Duration(commands_[starts_.size() - 1].work));
+    const double latency = machine_.ports[kExternalPort].read_latency;
+    const double arrival = std::max(engine_free_, starts_[room.time.begin] + latency) +
+                           static_cast<double>(need.bytes()) * machine_.DmaCyclesPerByte();
+    double& start = starts_[need.use.begin];
+    if (arrival > start && need.users.size() == 1) {
+      Kernel kernel = std::get<Kernel>(commands_[need.use.begin].work);
+      const Cost direct = CostOf(kernel, machine_);
+      for (const Range source : need.sources) Redirect(kernel, source, {sram, source});
+      // Where the two channels together overload the port, the engine loses what the kernel takes.
+      const double engine_share = machine_.ports[kExternalPort].cycles_per_byte / machine_.DmaCyclesPerByte();
+      const double taken =
+          std::max(direct.load[kExternalPort] / direct.body + engine_share - 1, 0.0) * direct.body / engine_share;
+      if (std::max(start + direct.alone(), engine_free_ + taken) < arrival + CostOf(kernel, machine_).alone() &&
+          taken <= arrival - engine_free_) {
+        engine_free_ = std::max(engine_free_, start) + taken;
+        return false;
+      }
+    }
+    engine_free_ = arrival;
+    start = std::max(start, arrival);
+    return true;
+  }
+
+ private:
+  double Duration(const std::variant<Kernel, Dma>& work) const {
+    const Cost cost = std::visit([&](const auto& either) { return CostOf(either, machine_); }, work);
+    return cost.body + cost.fill;
+  }
+
+  const std::vector<Command>& commands_;
+  const Machine& machine_;
+  std::vector<double> starts_ = {0};
+  double engine_free_ = 0;
+};
+
 // Early placement can scatter the free space so that a cascade's weights no longer all fit. Then they come just in
 // time instead, the largest first.
-std::vector<std::optional<Rectangle>> PlaceGroup(const std::vector<Need>& needs, Range group, RoomFinder& finder) {
+std::vector<std::optional<Rectangle>> PlaceTogether(const std::vector<Need>& needs, Range group, RoomFinder& finder) {
   std::vector<std::optional<Rectangle>> rooms;
-  int64_t not_before = 0;
-  for (const Need& need : needs) {
-    rooms.push_back(finder.Take(need, not_before));
-    if (rooms.back()) not_before = rooms.back()->time.begin;
-  }
+  for (const Need& need : needs) rooms.push_back(finder.Take(need, 0));
   if (std::ranges::all_of(rooms, &std::optional<Rectangle>::has_value)) return rooms;
   std::vector<size_t> order;
   for (size_t k = 0; k < needs.size(); ++k) {
     if (rooms[k]) finder.GiveBack(*rooms[k]);
     order.push_back(k);
   }
-  std::ranges::stable_sort(order, std::greater<>(),
-                           [&](size_t k) { return needs[k].users.size() > 1 ? needs[k].bytes() : 0; });
+  std::ranges::stable_sort(order, std::greater<>(), [&](size_t k) { return needs[k].bytes(); });
   for (const size_t k : order) rooms[k] = finder.Take(needs[k], group.begin);
   return rooms;
+}
+
+void AddLoads(const Need& need, const Rectangle& room, Region sram, std::vector<Command>& commands,
+              std::vector<Prefetch>& loads) {
+  int64_t offset = room.bytes.begin;
+  for (const Range source : need.sources) {
+    const Span destination{sram, {offset, offset + source.size()}};
+    for (const int64_t user : need.users) Redirect(std::get<Kernel>(commands[user].work), source, destination);
+    loads.push_back({{{Region::kConstants, source}, destination}, room.time.begin, need.use});
+    offset += source.size();
+  }
 }
 
 }  // namespace
@@ -212,22 +263,22 @@ std::vector<Prefetch> LoadIntoSram(std::vector<Command>& commands, const npu::Pr
 
   const NeedFinder needs_of(commands, schedule, machine);
   RoomFinder finder(std::move(maps), schedule.sram_limit);
+  Forecast forecast(commands, machine);
   std::vector<Prefetch> loads;
   for (int64_t step = steps.begin; step < steps.end; ++step) {
     const Range group = time_of(step);
     if (step > steps.begin && time_of(step - 1) == group) continue;
     const std::vector<Need> needs = needs_of.Find(group);
     finder.MoveWindow(std::max(time_of(step - kStepsAhead).begin, loads.empty() ? 0 : loads.back().release), group.end);
-    const std::vector<std::optional<Rectangle>> rooms = PlaceGroup(needs, group, finder);
+    const bool take_turns = std::ranges::any_of(needs, [](const Need& need) { return need.users.size() > 1; });
+    const std::vector<std::optional<Rectangle>> rooms =
+        take_turns ? PlaceTogether(needs, group, finder) : std::vector<std::optional<Rectangle>>();
     for (size_t k = 0; k < needs.size(); ++k) {
-      int64_t offset = rooms[k] ? rooms[k]->bytes.begin : 0;
-      for (size_t part = 0; rooms[k] && part < needs[k].sources.size(); ++part) {
-        const Range source = needs[k].sources[part];
-        const Span destination{schedule.sram, {offset, offset + source.size()}};
-        for (const int64_t user : needs[k].users) Redirect(std::get<Kernel>(commands[user].work), source, destination);
-        loads.push_back({{{Region::kConstants, source}, destination}, rooms[k]->time.begin, needs[k].use});
-        offset += source.size();
-      }
+      const std::optional<Rectangle> room =
+          take_turns ? rooms[k] : finder.Take(needs[k], loads.empty() ? 0 : loads.back().release);
+      if (!room) continue;
+      forecast.Book(needs[k], *room, schedule.sram) ? AddLoads(needs[k], *room, schedule.sram, commands, loads)
+                                                    : finder.GiveBack(*room);
     }
   }
   return loads;

@@ -100,7 +100,13 @@ BuiltSubgraph Backend::Build(const npu::Program& program, int subgraph, int64_t 
   std::optional<Scheduler> scheduler;
   const auto schedule = [&] {
     scheduler.emplace(program, options.target, wanted, executor, runner.stop());
-    built.schedule = scheduler->Choose();
+    built.schedule = scheduler->Choose([&](const Schedule& candidate) {
+      const PlacedConstants constants = EstimateConstants(program, candidate, *options.target.accelerator);
+      double cycles = 0;
+      for (const Run& run : GenerateRuns(program, candidate, constants, scheduler->tiler(), scheduler->machine()))
+        cycles += run.stream.cycles;
+      return cycles;
+    });
     built.front = scheduler->front();
     Verify(built.schedule, program);
     return ScheduleSummary(built.schedule);

@@ -6,6 +6,7 @@
 #include "core/lower/lower.h"
 #include "core/passes/edges.h"
 #include "core/passes/passes.h"
+#include "core/schedule/staging.h"
 
 namespace carina {
 namespace {
@@ -41,6 +42,12 @@ class Attempt {
     });
     if (refusals_.empty() && FeaturesOf(*options_.target.accelerator).chains) {
       OnProgram("chain", [&] { return fmt::format("{} layers joined", FormChains(result_.program, options_.target)); });
+    }
+    if (refusals_.empty() && options_.target.mode == MemoryMode::kDedicatedSram) {
+      OnProgram("stage", [&] {
+        return fmt::format("{} tensors pass through SRAM",
+                           StageThroughSram(result_.program, options_.target, options_.sram_budget_bytes));
+      });
     }
     return refusals_;
   }

@@ -28,6 +28,9 @@ struct Conv {
   int64_t groups = 1;
   Window window;
   Requant requant;
+  // No change to the result: the NPU takes each row of a window as one deep pixel, from a view in which they overlap.
+  // Needs one group, and along x neither padding nor dilation.
+  bool folds_width = false;
   bool operator==(const Conv&) const = default;
 };
 

@@ -21,6 +21,10 @@ class OperationChecker {
     Expect(weights.shape == Shape{result_.depth(), op.window.y.kernel, op.window.x.kernel, input.depth() / op.groups} &&
                SizeOf(weights.element) == 1,
            "the weights do not match");
+    const WindowAxis& x = op.window.x;
+    Expect(!op.folds_width || (op.groups == 1 && x.dilation == 1 && x.pad_before == 0 &&
+                               x.PadAfter(input.shape[2], result_.shape[2]) == 0),
+           "its width cannot be folded");
   }
 
   void operator()(const MatMul& op) const {

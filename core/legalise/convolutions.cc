@@ -140,7 +140,8 @@ ValueId WideSumOfProducts(Rewriter& graph, const MatMul& op, const TensorType& t
 
 // [batch, indices, rows]: 1 where the index names the row.
 ValueId OneHot(Rewriter& graph, ValueId indices, int64_t rows) {
-  constexpr int64_t kMaxElements = 1 << 22;
+  // Beyond this the comparisons take more time and memory than the CPU would.
+  constexpr int64_t kMaxElements = 1 << 15;
   const Shape shape = graph.shape(indices);
   if (ElementCount(shape) * rows > kMaxElements)
     throw Unsupported("this NPU cannot index memory, and there are too many rows to compare")

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "core/base/error.h"
 #include "core/ir/builder.h"
 #include "core/lower/operations.h"
@@ -94,7 +96,17 @@ void LowerOp(const Lowering& at, const Conv& op) {
   layer.window = op.window;
   layer.weights = {at.graph[op.weights].constant.value(), op.weight_zero_point};
   layer.wide_accumulators = SizeOf(at.type(op.input).element) == 2 || SizeOf(at.type(at.result).element) == 8;
-  EmitWindow(at, std::move(layer), op.input);
+  const Shape &from = at.type(op.input).shape, &to = at.type(at.result).shape;
+  if (!op.folds_width) return EmitWindow(at, std::move(layer), op.input);
+
+  const WindowAxis x = std::exchange(layer.window.x, {});
+  const int64_t depth = x.kernel * from[3];
+  layer.weights->tensor =
+      layer.weights->tensor.As({at.type(op.weights).element, {to[3], op.window.y.kernel, 1, depth}});
+  View windows = ReadAs(at, op.input, {from[0], from[1], 1, from[2] * from[3]});
+  windows.type.shape = {from[0], from[1], to[2], depth};
+  windows.strides[2] = x.stride * from[3] * windows.element_bytes();
+  EmitMaps(at, std::move(layer), {windows}, to);
 }
 
 void LowerOp(const Lowering& at, const MatMul& op) {

@@ -96,6 +96,23 @@ class GraphLowering {
   std::map<ValueId, std::vector<int>> requests_;
 };
 
+// A tensor that is stored flat, but used as a map, takes that map's rows. It can then be freed or filled row by row.
+void AdoptRows(npu::Program& program) {
+  const auto adopt = [&](const npu::Map& map) {
+    npu::Buffer& buffer = program.buffers[static_cast<size_t>(map.buffer)];
+    const bool is_whole = map.stride_y * map.shape.height == buffer.size_bytes() &&
+                          SizeOf(map.type) == SizeOf(buffer.type) && map.shape.volume() == buffer.shape.volume() &&
+                          map.stride_x == map.shape.depth * SizeOf(map.type);
+    if (is_whole && buffer.shape.height == 1) buffer.shape = map.shape;
+  };
+  for (const npu::Step& step : program.steps) {
+    const auto* layer = std::get_if<npu::Layer>(&step);
+    if (layer == nullptr || npu::IsDma(layer->function())) continue;
+    adopt(layer->output);
+    layer->ForEachRead([&](const npu::Stage&, const npu::Input& input) { adopt(input.map); });
+  }
+}
+
 }  // namespace
 
 npu::Program Lower(const Graph& graph, const Accelerator& accelerator, bool folds_ports,
@@ -112,6 +129,7 @@ npu::Program Lower(const Graph& graph, const Accelerator& accelerator, bool fold
     }
   }
   lowering.End();
+  AdoptRows(program);
   return program;
 }
 

@@ -42,19 +42,55 @@ class OrderSearch {
     for (const Port& output : graph.outputs) ++readers_[storage_[static_cast<size_t>(output.value)]];
   }
 
+  std::vector<size_t> SourceOrder() const {
+    std::vector<size_t> order(count_);
+    std::iota(order.begin(), order.end(), 0);
+    return order;
+  }
+
+  // Each operation just before it is needed, and of several operands the one with the longest history first.
+  std::vector<size_t> DemandOrder() const {
+    std::vector<std::vector<size_t>> operands(count_ + 1);
+    std::vector<int> depth(count_);
+    for (size_t op = 0; op < count_; ++op) {
+      for (const size_t next : successors_[op]) {
+        operands[next].push_back(op);
+        depth[next] = std::max(depth[next], depth[op] + 1);
+      }
+      if (successors_[op].empty()) operands[count_].push_back(op);
+    }
+    for (std::vector<size_t>& some : operands) std::ranges::stable_sort(some, {}, [&](size_t op) { return depth[op]; });
+    std::vector<size_t> order, path = {count_};
+    std::vector<bool> seen(count_);
+    while (path.size() > 1 || !operands[count_].empty()) {
+      std::vector<size_t>& left = operands[path.back()];
+      if (left.empty()) {
+        order.push_back(path.back());
+        path.pop_back();
+        continue;
+      }
+      if (!seen[left.back()]) path.push_back(left.back());
+      seen[left.back()] = true;
+      left.pop_back();
+    }
+    return order;
+  }
+
   struct Candidate {
     std::vector<size_t> order;
     // Compared in this order.
     int64_t runs = 0, peak_bytes = 0, total_bytes = 0;
   };
 
-  // Stays on one side for as long as it has work. Within that it keeps the source's order, or with `frees_first` takes
+  // Stays on one side for as long as it has work. Within that it follows `preferred`, or with `frees_first` takes
   // any operation that frees more than it makes as soon as it can.
-  Candidate Play(Backend side, bool frees_first) const {
+  Candidate Play(const std::vector<size_t>& preferred, Backend side, bool frees_first) const {
     Candidate candidate;
+    std::vector<size_t> rank(count_);
+    for (size_t k = 0; k < count_; ++k) rank[preferred[k]] = k;
     std::vector<int> waiting = predecessors_, readers = readers_;
     std::array<std::set<size_t>, 3> ready;
-    const auto make_ready = [&](size_t op) { ready[static_cast<int>(backends_[op])].insert(op); };
+    const auto make_ready = [&](size_t op) { ready[static_cast<int>(backends_[op])].insert(rank[op]); };
     for (size_t op = 0; op < count_; ++op) {
       if (waiting[op] == 0) make_ready(op);
     }
@@ -64,8 +100,8 @@ class OrderSearch {
         side = side == Backend::kNpu ? Backend::kCpu : Backend::kNpu;
       std::set<size_t>& from =
           ready[static_cast<int>(ready[static_cast<int>(Backend::kEither)].empty() ? side : Backend::kEither)];
-      const size_t op = frees_first ? FirstThatFrees(from, readers) : *from.begin();
-      from.erase(op);
+      const size_t op = preferred[frees_first ? FirstThatFrees(from, preferred, readers) : *from.begin()];
+      from.erase(rank[op]);
       candidate.order.push_back(op);
       if (backends_[op] != Backend::kEither) {
         candidate.runs += backends_[op] == Backend::kNpu && !in_run ? 1 : 0;
@@ -98,14 +134,16 @@ class OrderSearch {
 
   // A branch whose first operation frees its input is worth following at once; and so, to its end, is the branch that
   // was begun last.
-  size_t FirstThatFrees(const std::set<size_t>& ready, const std::vector<int>& readers) const {
+  size_t FirstThatFrees(const std::set<size_t>& ready, const std::vector<size_t>& preferred,
+                        const std::vector<int>& readers) const {
     constexpr int kMaxLooked = 16;
     int looked = 0;
-    for (auto op = ready.rbegin(); op != ready.rend() && looked < kMaxLooked; ++op, ++looked) {
+    for (auto rank = ready.rbegin(); rank != ready.rend() && looked < kMaxLooked; ++rank, ++looked) {
+      const size_t op = preferred[*rank];
       int64_t freed = 0;
-      for (const size_t stored : reads_[*op])
+      for (const size_t stored : reads_[op])
         freed += readers[stored] == 1 ? graph_.values[stored].type.size_bytes() : 0;
-      if (freed >= MadeBytes(*op)) return *op;
+      if (freed >= MadeBytes(op)) return *rank;
     }
     return *ready.begin();
   }
@@ -123,8 +161,11 @@ class OrderSearch {
 bool OrderOperations(Graph& graph) {
   const OrderSearch search(graph);
   std::vector<OrderSearch::Candidate> candidates;
-  for (const bool frees_first : {false, true}) {
-    for (const Backend side : {Backend::kNpu, Backend::kCpu}) candidates.push_back(search.Play(side, frees_first));
+  for (const std::vector<size_t>& preferred : {search.SourceOrder(), search.DemandOrder()}) {
+    for (const bool frees_first : {false, true}) {
+      for (const Backend side : {Backend::kNpu, Backend::kCpu})
+        candidates.push_back(search.Play(preferred, side, frees_first));
+    }
   }
   const std::vector<size_t> order = std::ranges::min(candidates, {}, [](const auto& c) {
                                       return std::tuple(c.runs, c.peak_bytes, c.total_bytes);

@@ -39,6 +39,12 @@ class ChoiceLister {
             may_slice ? CeilDiv(tiled.weight_bytes * std::min(kSliceGranule, layer->shape.depth), layer->shape.depth)
                       : tiled.weight_bytes;
         choice.slice_cycles = std::max(tiled.latency, 2 * kRepeatWords * machine_.CyclesPerWord());
+        // Each slice reads the input again, which shows if that is far away.
+        if (!usage_[layer->ifm().buffer].in_sram && layer->shape.depth >= 2 * kSliceGranule) {
+          const Tiled thin = tiler_.Best({step, layer->shape.height, kSliceGranule, true});
+          const double share = static_cast<double>(kSliceGranule) / static_cast<double>(layer->shape.depth);
+          choice.slice_cycles += std::max(thin.body - share * tiled.body, 0.0);
+        }
       }
       choices.push_back(choice);
     }

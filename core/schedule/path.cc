@@ -47,17 +47,18 @@ class Labels {
 };
 
 // Enough slices that two fit, and as many more as pay by letting the work begin before all the weights are there.
-int64_t SliceCount(const Choice& choice, int64_t free_bytes, double missing_cycles) {
+int64_t SliceCount(const Choice& choice, int64_t free_bytes, double missing_cycles, int64_t finer) {
   const int64_t to_fit = choice.weight_bytes <= free_bytes ? 1 : CeilDiv(2 * choice.weight_bytes, free_bytes);
   const auto to_overlap =
       static_cast<int64_t>(std::sqrt(std::min(missing_cycles, choice.cycles) / choice.slice_cycles) + 0.5);
-  return std::min(std::max(to_fit, to_overlap), CeilDiv(choice.weight_bytes, choice.least_slice_bytes));
+  return std::min(std::max({to_fit, to_overlap, finer}), CeilDiv(choice.weight_bytes, choice.least_slice_bytes));
 }
 
 class PathSearch {
  public:
-  PathSearch(const Machine& machine, int64_t budget_bytes)
-      : budget_bytes_(budget_bytes),
+  PathSearch(const Machine& machine, int64_t budget_bytes, const Outlook& outlook)
+      : outlook_(outlook),
+        budget_bytes_(budget_bytes),
         cycles_per_byte_(machine.DmaCyclesPerByte()),
         port_cycles_per_byte_(machine.ports[kExternalPort].cycles_per_byte),
         dma_latency_(machine.ports[kExternalPort].read_latency + machine.ports[kSramPort].write_latency),
@@ -75,7 +76,14 @@ class PathSearch {
     if (choice.stripe_rows > 0) {
       cycles += fetch + (missing > 0 ? dma_latency_ : 0);
     } else if (choice.buffered != 0) {
-      to.slices = SliceCount(choice, free, fetch);
+      // Finer slices slip into smaller gaps, but each must take much longer to fetch than it adds.
+      constexpr double kLeastFetchOverCost = 12;
+      const auto worthwhile =
+          static_cast<int64_t>(weights * cycles_per_byte_ / (kLeastFetchOverCost * choice.slice_cycles));
+      const int64_t finer = outlook_.slices_in_free > 2
+                                ? std::min(CeilDiv(outlook_.slices_in_free * choice.weight_bytes, free), worthwhile)
+                                : 1;
+      to.slices = SliceCount(choice, free, fetch, finer);
       const auto slices = static_cast<double>(to.slices);
       held = weights / slices;
       const double work = cycles + (slices - 1) * choice.slice_cycles;
@@ -85,14 +93,16 @@ class PathSearch {
     const double spare = std::min((cycles - fetch) / cycles_per_byte_,
                                   (cycles - choice.external_load) / port_cycles_per_byte_ - missing);
     to.cycles = from.cycles + cycles;
-    to.credit_bytes = std::min({std::max(credit - weights, 0.0) + std::max(spare, 0.0),
-                                std::max(static_cast<double>(free) - held, 0.0), later_weight_bytes});
+    to.credit_bytes =
+        std::min({std::max(credit - weights, 0.0) + std::max(spare, 0.0),
+                  outlook_.usable_share * std::max(static_cast<double>(free) - held, 0.0), later_weight_bytes});
     // Nothing is fetched across a step on the CPU.
     if (choice.cycles == 0) to.credit_bytes = 0;
     return to;
   }
 
  private:
+  Outlook outlook_;
   int64_t budget_bytes_;
   double cycles_per_byte_, port_cycles_per_byte_, dma_latency_, dma_commands_;
 };
@@ -111,7 +121,8 @@ std::vector<int64_t> LeastSram(const Choices& choices) {
   return least;
 }
 
-std::optional<Path> FastestPath(const Choices& choices, const Machine& machine, int64_t budget_bytes) {
+std::optional<Path> FastestPath(const Choices& choices, const Machine& machine, int64_t budget_bytes,
+                                const Outlook& outlook) {
   std::vector<double> later_weight_bytes(choices.size() + 1);
   for (size_t step = choices.size(); step-- > 0;) {
     const auto whole = std::ranges::find_if(
@@ -119,7 +130,7 @@ std::optional<Path> FastestPath(const Choices& choices, const Machine& machine, 
     later_weight_bytes[step] =
         later_weight_bytes[step + 1] + (whole == choices[step].end() ? 0 : static_cast<double>(whole->weight_bytes));
   }
-  const PathSearch search(machine, budget_bytes);
+  const PathSearch search(machine, budget_bytes, outlook);
   std::vector<Labels> labels(choices.size() + 1);
   labels[0].Add({}, 0);
   for (size_t end = 1; end <= choices.size(); ++end) {

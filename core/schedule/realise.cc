@@ -81,7 +81,9 @@ class Realiser {
         if (!plan.buffers_weights) plan.slice_depth = depth;
       }
     }
-    plan.tiling = tiler_.Best({step, layer->shape.height, plan.slice_depth, plan.buffers_weights}).tiling;
+    const Tiled tiled = tiler_.Best({step, layer->shape.height, plan.slice_depth, plan.buffers_weights});
+    plan.tiling = tiled.tiling;
+    plan.slice_bytes = tiled.weight_bytes;
   }
 
   Schedule Finish() { return std::move(schedule_); }
@@ -105,7 +107,7 @@ class Realiser {
     for (int64_t step = choice.steps.begin; step < choice.steps.end; ++step) {
       const bool buffered = (choice.buffered >> (step - choice.steps.begin) & 1) != 0;
       const Tiled tiled = tiler_.Best(RequestFor(usage_, cascade, layout, step, buffered));
-      schedule_.plans[step] = {program_.layer(step)->shape.depth, buffered, tiled.tiling};
+      schedule_.plans[step] = {program_.layer(step)->shape.depth, buffered, tiled.tiling, tiled.weight_bytes};
       if (buffered) weight_rooms_.push_back({RoundUp(tiled.weight_bytes, 16), choice.steps});
       for (const auto& ids : {npu::ReadsOf(program_.steps[step]), npu::WritesOf(program_.steps[step])}) {
         for (const npu::BufferId id : ids) {

@@ -46,6 +46,7 @@ struct LayerPlan {
   int64_t slice_depth = 0;       // The output channels of one kernel.
   bool buffers_weights = false;  // They are brought into SRAM first, if room is found.
   Tiling tiling;                 // For the usual stripe. All stripes share its order of weights.
+  int64_t slice_bytes = 0;       // Estimated, of one slice's weights and scales.
 };
 
 struct Stripe {

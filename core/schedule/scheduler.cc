@@ -13,6 +13,7 @@ namespace {
 constexpr int kFrontPoints = 16;
 constexpr int kKneeSteps = 4;
 constexpr int kAllocationAttempts = 8;
+constexpr Outlook kOutlooks[] = {{1, 2}, {0.7, 5}};
 // The share of the cycles that SRAM must buy: when nobody has named a budget, and when it is there to be used.
 constexpr double kWorthSram = 0.01, kWorthBudget = 0.001;
 
@@ -120,15 +121,11 @@ int64_t Scheduler::Knee(int64_t most_bytes, double tolerance) const {
   return high;
 }
 
-Schedule Scheduler::Smallest() const {
-  return Realise(FastestPath(choices_, machine_, least_bytes_).value(), usage_, tiler_, least_bytes_,
-                 options_.tensor_alignment);
-}
-
-std::optional<Schedule> Scheduler::Within(int64_t wanted_bytes, int64_t limit_bytes) const {
+std::optional<Schedule> Scheduler::Within(int64_t wanted_bytes, int64_t limit_bytes, const Outlook& outlook) const {
   for (int64_t attempt = 0, planned = wanted_bytes; attempt < kAllocationAttempts; ++attempt) {
-    const Path path = FastestPath(choices_, machine_, planned).value();
+    const Path path = FastestPath(choices_, machine_, planned, outlook).value();
     Schedule schedule = Realise(path, usage_, tiler_, wanted_bytes, options_.tensor_alignment);
+    schedule.loads_constants = options_.may_buffer;
     if (schedule.sram_limit <= limit_bytes) return schedule;
     if (planned == least_bytes_) break;
     // The allocator left gaps. Plan for less than this path needed, by about their size.
@@ -140,19 +137,38 @@ std::optional<Schedule> Scheduler::Within(int64_t wanted_bytes, int64_t limit_by
   return std::nullopt;
 }
 
-Schedule Scheduler::Choose() const {
-  Schedule schedule = Fitting();
-  schedule.loads_constants = options_.may_buffer;
-  return schedule;
+std::optional<Schedule> Scheduler::BestOf(const std::vector<int64_t>& sizes, int64_t limit_bytes, double worth,
+                                          const Judge& judge) const {
+  const size_t outlooks = options_.may_buffer ? std::size(kOutlooks) : 1;
+  std::vector<std::optional<Schedule>> schedules(sizes.size() * outlooks);
+  std::vector<double> cycles(schedules.size());
+  executor_.ForEach(schedules.size(), [&](size_t k) {
+    if (stop_.stop_requested()) throw Cancelled();
+    schedules[k] = Within(sizes[k / outlooks], limit_bytes, kOutlooks[k % outlooks]);
+    if (schedules[k] && schedules.size() > 1) cycles[k] = judge(*schedules[k]);
+  });
+  std::optional<size_t> best;
+  for (size_t k = 0; k < schedules.size(); ++k) {
+    if (!schedules[k]) continue;
+    const int64_t more_bytes = best ? schedules[k]->sram_limit - schedules[*best]->sram_limit : 0;
+    const double handicap = more_bytes > 0 ? 1 + worth : more_bytes < 0 ? 1 / (1 + worth) : 1;
+    if (!best || cycles[k] * handicap < cycles[*best]) best = k;
+  }
+  return best ? std::move(schedules[*best]) : std::nullopt;
 }
 
-Schedule Scheduler::Fitting() const {
+Schedule Scheduler::Choose(const Judge& judge) const {
+  constexpr double kAnyCycles = 1e9;
   const int64_t budget = RoundDown(options_.budget_bytes.value_or(INT64_MAX), 16);
-  if (options_.least_sram || budget < least_bytes_) return Smallest();
-  const int64_t wanted =
-      Knee(std::min(budget, std::max(ample_bytes_, least_bytes_)), options_.budget_bytes ? kWorthBudget : kWorthSram);
-  std::optional<Schedule> schedule = Within(wanted, budget);
-  return schedule ? std::move(*schedule) : Smallest();
+  if (!options_.least_sram && budget >= least_bytes_) {
+    // The front is an estimate, so try beyond its knee as well.
+    const double worth = options_.budget_bytes ? kWorthBudget : kWorthSram;
+    const int64_t most = std::min(budget, std::max(ample_bytes_, least_bytes_)), knee = Knee(most, worth);
+    std::vector<int64_t> sizes = {knee, options_.budget_bytes ? most : std::min(RoundUp(knee * 4 / 3, 16), most)};
+    sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
+    if (std::optional<Schedule> schedule = BestOf(sizes, budget, worth, judge)) return std::move(*schedule);
+  }
+  return BestOf({least_bytes_}, INT64_MAX, kAnyCycles, judge).value();
 }
 
 Range Scheduler::Bottleneck() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <vector>
@@ -23,8 +24,11 @@ class Scheduler {
   Scheduler(const npu::Program& program, const Target& target, const ScheduleOptions& options, Executor& executor,
             std::stop_token stop);
 
+  // Gives the cycles of a schedule's command streams. Called on several threads.
+  using Judge = std::function<double(const Schedule&)>;
+
   // If nothing fits the budget, the smallest schedule. Its `sram_limit` is then above the budget.
-  Schedule Choose() const;
+  Schedule Choose(const Judge& judge) const;
 
   const std::vector<FrontPoint>& front() const { return front_; }
   const Machine& machine() const { return machine_; }
@@ -40,9 +44,10 @@ class Scheduler {
   double CyclesWithin(int64_t budget_bytes) const;
   // The least SRAM up to `most_bytes` that comes within `tolerance` of the cycles there.
   int64_t Knee(int64_t most_bytes, double tolerance) const;
-  Schedule Fitting() const;
-  Schedule Smallest() const;
-  std::optional<Schedule> Within(int64_t wanted_bytes, int64_t limit_bytes) const;
+  std::optional<Schedule> Within(int64_t wanted_bytes, int64_t limit_bytes, const Outlook& outlook) const;
+  // Of schedules for the sizes, the fastest; one that takes more SRAM must be faster by the share `worth`.
+  std::optional<Schedule> BestOf(const std::vector<int64_t>& sizes, int64_t limit_bytes, double worth,
+                                 const Judge& judge) const;
 
   ScheduleOptions options_;
   Executor& executor_;

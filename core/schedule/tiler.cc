@@ -14,8 +14,6 @@ namespace {
 
 using Sizes = boost::container::static_vector<int64_t, 128>;
 
-constexpr int64_t kScaleRecordBytes = 10;
-
 // The sizes that cut a length into equal parts, largest first. Any other has as many parts and a worse remainder.
 // Each is at least an eighth smaller than the one before, since closer ones hardly differ.
 Sizes BalancedSizes(int64_t length, int64_t step, int64_t max) {

@@ -51,6 +51,8 @@ class Tiler {
   mutable std::vector<Kind> kinds_;
 };
 
+inline constexpr int64_t kScaleRecordBytes = 10;
+
 // Whether a layer reads a record for each channel.
 bool HasScaleRecords(const npu::Layer& layer);
 
