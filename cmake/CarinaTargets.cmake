@@ -47,8 +47,11 @@ function(carina_program name)
   carina_compile_options(${name})
   target_link_libraries(${name} PRIVATE ${ARGN})
   target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -no-pie LINKER:--as-needed,--gc-sections)
-  add_dependencies(programs ${name})
-  carina_export(${name} CarinaPrograms)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  if(folder MATCHES "^client/")
+    add_dependencies(programs ${name})
+    carina_export(${name} CarinaPrograms)
+  endif()
 endfunction()
 
 # carina_test(NAME [DEPENDENCY...]): the GoogleTest program NAME_test, from the sources of the current folder.
