@@ -49,6 +49,7 @@ std::vector<Command> Unroll(const npu::Program& program, const Schedule& schedul
     const npu::Layer& layer = *program.layer(step);
     while (!rows.empty()) {
       npu::Box box = {rows, {0, layer.shape.width}, slice.channels};
+      if (!npu::IsDma(layer.function())) box[0].end = std::min(rows.end, rows.begin + npu::MaxOutputs(layer, 0));
       Kernel kernel = KernelFor(program, layer, box, storage_of);
       if (const std::optional<int64_t> cut = ForbiddenWrap(kernel)) {
         box[0].end = *cut;

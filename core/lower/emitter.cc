@@ -32,13 +32,6 @@ void NormaliseTable(npu::Stage& stage) {
   }
 }
 
-// The most outputs along an axis whose inputs, too, fit the registers.
-int64_t MaxOutputs(const npu::Layer& layer, int axis) {
-  if (axis == 2) return kMaxExtent;
-  const WindowAxis& window = axis == 0 ? layer.window.y : layer.window.x;
-  return (kMaxExtent - window.extent()) / window.stride + 1;
-}
-
 }  // namespace
 
 View Emitter::NewBuffer(const TensorType& type, npu::Buffer::Role role, int tensor) {
@@ -102,10 +95,11 @@ void Emitter::Add(npu::Layer layer) {
   }
 
   const npu::Box whole = npu::WholeOf(layer.shape);
-  for (int axis = 0; axis < 3 && !npu::IsDma(layer.function()); ++axis) {
-    const int64_t size = whole[axis].end, most = RoundDown(MaxOutputs(layer, axis), 16);
-    if (size <= MaxOutputs(layer, axis)) continue;
-    for (int64_t begin = 0, step = std::max<int64_t>(most, 1); begin < size; begin += step) {
+  // Any layer can be cut into stripes later, and is easier to cascade whole.
+  for (int axis = 1; axis < 3 && !npu::IsDma(layer.function()); ++axis) {
+    const int64_t size = whole[axis].end, step = npu::MaxOutputs(layer, axis);
+    if (size <= step) continue;
+    for (int64_t begin = 0; begin < size; begin += step) {
       npu::Box part = whole;
       part[axis] = {begin, std::min(begin + step, size)};
       Add(npu::PartOf(layer, part));

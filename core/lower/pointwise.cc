@@ -176,6 +176,9 @@ void EmitPointwise(Emitter& emitter, const npu::Stage& stage, std::vector<View> 
   views.push_back(std::move(output));
   const Shape natural = ToShape(FeatureMapShape(views[0].shape()));
   if (Views fitted = views; views.back().RunsForwards() && ReshapeAll(fitted, natural) && HasChannelsAt(fitted, 2)) {
+    // Pixels that each lie in a row of their own stay rows, so that a cascade can follow them.
+    if (fitted.back().strides[1] >= emitter.program()[fitted.back().buffer].row_bytes())
+      ReshapeAll(fitted, {natural[0] * natural[1], 1, natural[2]});
     if (!stage.requant.per_channel()) DeepenRows(fitted);
     views = std::move(fitted);
   } else if (stage.requant.per_channel()) {

@@ -1,5 +1,7 @@
 #include "core/npu/part.h"
 
+#include "core/target/features.h"
+
 namespace carina::npu {
 namespace {
 
@@ -15,6 +17,12 @@ Map PartOf(const Map& map, const Box& box) {
   part.shape = SizeOf(box);
   part.offset += box[0].begin * map.stride_y + box[1].begin * map.stride_x + box[2].begin * SizeOf(map.type);
   return part;
+}
+
+int64_t MaxOutputs(const Layer& layer, int axis) {
+  if (axis == 2) return kMaxExtent;
+  const WindowAxis& window = axis == 0 ? layer.window.y : layer.window.x;
+  return (kMaxExtent - window.extent()) / window.stride + 1;
 }
 
 Layer PartOf(const Layer& layer, const Box& box) {

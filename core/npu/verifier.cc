@@ -20,9 +20,8 @@ void CheckLayer(const Program& program, int64_t step, const Layer& layer) {
   CARINA_CHECK(SizeOf(OutputBox(layer, WholeOf(layer.shape))) == layer.output.shape,
                "step {}: the output has another shape than the result", step);
   CARINA_CHECK(program[layer.output.buffer].role != Buffer::Role::kConstant, "step {} writes a constant", step);
-  CARINA_CHECK(
-      IsDma(layer.function()) || std::max({layer.shape.height, layer.shape.width, layer.shape.depth}) <= kMaxExtent,
-      "step {} is too large for the registers", step);
+  CARINA_CHECK(IsDma(layer.function()) || std::max(layer.shape.width, layer.shape.depth) <= kMaxExtent,
+               "step {} is too large for the registers", step);
   CARINA_CHECK(layer.weights.has_value() == HasWeights(layer.function()), "step {}: weights do not match", step);
   layer.ForEachRead([&](const Stage&, const Input& input) {
     CheckMap(program, step, input.map);

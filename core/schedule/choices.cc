@@ -53,7 +53,7 @@ class ChoiceLister {
   // `worth_bytes`: saving SRAM below this is of no use, since other steps need as much.
   void AddCascades(int64_t step, int64_t worth_bytes, std::vector<Choice>& choices) const {
     if (!usage_.IsStripeable(step)) return;
-    for (const int64_t rows : StripeHeights(usage_.program().layer(step)->shape.height)) {
+    for (const int64_t rows : StripeHeights(*usage_.program().layer(step))) {
       Cascade cascade(usage_, step + 1, rows);
       int64_t whole_peak = 0, whole_traffic = 0;
       while (cascade.steps().size() < kMaxCascadeSteps && cascade.Extend()) {
@@ -71,7 +71,13 @@ class ChoiceLister {
   }
 
  private:
-  std::vector<int64_t> StripeHeights(int64_t height) const {
+  std::vector<int64_t> StripeHeights(const npu::Layer& layer) const {
+    // Where several of its rows lie in one row of its input's buffer, it takes whole rows of that.
+    const npu::Map& input = layer.ifm();
+    const bool is_in_memory = layer.stages[0].inputs[0].source == npu::Input::Source::kMemory && input.stride_y > 0;
+    const int64_t unit =
+        is_in_memory ? std::max<int64_t>(usage_.program()[input.buffer].row_bytes() / input.stride_y, 1) : 1;
+    const int64_t height = CeilDiv(layer.shape.height, unit);
     std::vector<int64_t> heights;
     for (const int64_t stripes : {2, 3, 4}) heights.push_back(CeilDiv(height, stripes));
     for (int64_t& rows : heights) rows = rows > 2 ? RoundUp(rows, 2) : rows;
@@ -80,6 +86,7 @@ class ChoiceLister {
     }
     heights.erase(std::unique(heights.begin(), heights.end()), heights.end());
     std::erase_if(heights, [&](int64_t rows) { return rows >= height; });
+    for (int64_t& rows : heights) rows *= unit;
     return heights;
   }
 

@@ -42,10 +42,11 @@ void Scheduler::List() {
   int64_t maps = 0, weights = 0;
   for (const std::vector<Choice>& ending : choices_) {
     for (const Choice& choice : ending) {
-      maps = std::max(maps, choice.map_bytes);
+      maps = std::max(maps, choice.stripe_rows == 0 ? choice.map_bytes : 0);
       weights += choice.stripe_rows == 0 ? choice.weight_bytes : 0;
     }
   }
+  whole_bytes_ = maps;
   ample_bytes_ = RoundUp(maps + weights * 9 / 8, 16);
 }
 
@@ -121,6 +122,21 @@ int64_t Scheduler::Knee(int64_t most_bytes, double tolerance) const {
   return high;
 }
 
+int64_t Scheduler::Frugal(int64_t most_bytes) const {
+  std::vector<int64_t> sizes = {whole_bytes_};
+  for (const int64_t percent : {100, 102, 105, 110, 116, 124, 135, 150, 175})
+    sizes.push_back(RoundUp(least_bytes_ * percent / 100, 16));
+  std::erase_if(sizes, [&](int64_t bytes) { return bytes > std::min(most_bytes, whole_bytes_); });
+  std::ranges::sort(sizes);
+  sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
+  std::vector<double> prices(sizes.size());
+  executor_.ForEach(sizes.size(), [&](size_t k) {
+    const auto bytes = static_cast<double>(sizes[k]);
+    prices[k] = bytes * std::sqrt(bytes) * CyclesWithin(sizes[k]);
+  });
+  return sizes.empty() ? least_bytes_ : sizes[std::ranges::min_element(prices) - prices.begin()];
+}
+
 std::optional<Schedule> Scheduler::Within(int64_t wanted_bytes, int64_t limit_bytes, const Outlook& outlook) const {
   for (int64_t attempt = 0, planned = wanted_bytes; attempt < kAllocationAttempts; ++attempt) {
     const Path path = FastestPath(choices_, machine_, planned, outlook).value();
@@ -168,7 +184,9 @@ Schedule Scheduler::Choose(const Judge& judge) const {
     sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
     if (std::optional<Schedule> schedule = BestOf(sizes, budget, worth, judge)) return std::move(*schedule);
   }
-  return BestOf({least_bytes_}, INT64_MAX, kAnyCycles, judge).value();
+  std::optional<Schedule> frugal =
+      options_.least_sram ? BestOf({Frugal(budget)}, budget, kAnyCycles, judge) : std::nullopt;
+  return frugal ? std::move(*frugal) : BestOf({least_bytes_}, INT64_MAX, kAnyCycles, judge).value();
 }
 
 Range Scheduler::Bottleneck() const {

@@ -44,6 +44,8 @@ class Scheduler {
   double CyclesWithin(int64_t budget_bytes) const;
   // The least SRAM up to `most_bytes` that comes within `tolerance` of the cycles there.
   int64_t Knee(int64_t most_bytes, double tolerance) const;
+  // The least SRAM up to `most_bytes` that is not dearly bought: each 1% saved may cost up to 1.5% of the cycles.
+  int64_t Frugal(int64_t most_bytes) const;
   std::optional<Schedule> Within(int64_t wanted_bytes, int64_t limit_bytes, const Outlook& outlook) const;
   // Of schedules for the sizes, the fastest; one that takes more SRAM must be faster by the share `worth`.
   std::optional<Schedule> BestOf(const std::vector<int64_t>& sizes, int64_t limit_bytes, double worth,
@@ -56,7 +58,8 @@ class Scheduler {
   Usage usage_;
   Tiler tiler_;
   Choices choices_;
-  int64_t least_bytes_ = 0, ample_bytes_ = 0;
+  // The SRAM of the smallest schedule, of one without stripes, and beyond which more is of no use.
+  int64_t least_bytes_ = 0, whole_bytes_ = 0, ample_bytes_ = 0;
   std::vector<FrontPoint> front_;
 };
 
