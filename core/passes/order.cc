@@ -76,6 +76,19 @@ class OrderSearch {
     return order;
   }
 
+  // The same order, but with each operation in the latest run that it can be in, if the last run is on `last_side`.
+  std::vector<size_t> Postponed(std::vector<size_t> order, Backend last_side) const {
+    const auto on_cpu = [&](size_t op) { return backends_[op] == Backend::kCpu; };
+    std::vector<int> runs_after(count_);
+    for (auto op = order.rbegin(); op != order.rend(); ++op) {
+      runs_after[*op] = on_cpu(*op) == (last_side == Backend::kCpu) ? 0 : 1;
+      for (const size_t next : successors_[*op])
+        runs_after[*op] = std::max(runs_after[*op], runs_after[next] + (on_cpu(*op) == on_cpu(next) ? 0 : 1));
+    }
+    std::ranges::stable_sort(order, std::greater<>(), [&](size_t op) { return runs_after[op]; });
+    return order;
+  }
+
   struct Candidate {
     std::vector<size_t> order;
     // Compared in this order.
@@ -84,13 +97,16 @@ class OrderSearch {
 
   // Stays on one side for as long as it has work. Within that it follows `preferred`, or with `frees_first` takes
   // any operation that frees more than it makes as soon as it can.
+  // With Backend::kEither as the side, it follows `preferred` wherever that leads.
   Candidate Play(const std::vector<size_t>& preferred, Backend side, bool frees_first) const {
     Candidate candidate;
     std::vector<size_t> rank(count_);
     for (size_t k = 0; k < count_; ++k) rank[preferred[k]] = k;
     std::vector<int> waiting = predecessors_, readers = readers_;
     std::array<std::set<size_t>, 3> ready;
-    const auto make_ready = [&](size_t op) { ready[static_cast<int>(backends_[op])].insert(rank[op]); };
+    const auto make_ready = [&](size_t op) {
+      ready[static_cast<int>(side == Backend::kEither ? side : backends_[op])].insert(rank[op]);
+    };
     for (size_t op = 0; op < count_; ++op) {
       if (waiting[op] == 0) make_ready(op);
     }
@@ -166,6 +182,9 @@ bool OrderOperations(Graph& graph) {
       for (const Backend side : {Backend::kNpu, Backend::kCpu})
         candidates.push_back(search.Play(preferred, side, frees_first));
     }
+  }
+  for (const Backend side : {Backend::kNpu, Backend::kCpu}) {
+    candidates.push_back(search.Play(search.Postponed(search.DemandOrder(), side), Backend::kEither, false));
   }
   const std::vector<size_t> order = std::ranges::min(candidates, {}, [](const auto& c) {
                                       return std::tuple(c.runs, c.peak_bytes, c.total_bytes);

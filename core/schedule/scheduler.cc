@@ -132,7 +132,8 @@ int64_t Scheduler::Frugal(int64_t most_bytes) const {
   std::vector<double> prices(sizes.size());
   executor_.ForEach(sizes.size(), [&](size_t k) {
     const auto bytes = static_cast<double>(sizes[k]);
-    prices[k] = bytes * std::sqrt(bytes) * CyclesWithin(sizes[k]);
+    // Each 1% of SRAM that is saved may cost up to 4% of the cycles.
+    prices[k] = bytes * std::sqrt(std::sqrt(CyclesWithin(sizes[k])));
   });
   return sizes.empty() ? least_bytes_ : sizes[std::ranges::min_element(prices) - prices.begin()];
 }

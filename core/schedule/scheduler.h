@@ -44,7 +44,7 @@ class Scheduler {
   double CyclesWithin(int64_t budget_bytes) const;
   // The least SRAM up to `most_bytes` that comes within `tolerance` of the cycles there.
   int64_t Knee(int64_t most_bytes, double tolerance) const;
-  // The least SRAM up to `most_bytes` that is not dearly bought: each 1% saved may cost up to 1.5% of the cycles.
+  // The least SRAM up to `most_bytes` that is not dearly bought.
   int64_t Frugal(int64_t most_bytes) const;
   std::optional<Schedule> Within(int64_t wanted_bytes, int64_t limit_bytes, const Outlook& outlook) const;
   // Of schedules for the sizes, the fastest; one that takes more SRAM must be faster by the share `worth`.
