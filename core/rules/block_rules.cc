@@ -48,6 +48,7 @@ void CheckShram(const Operation& op, const Accelerator& accelerator) {
           "its input buffer ends at bank {} and its accumulators start at {}, of {}", op.ib_end, op.ab_start, top);
 
   if (op.is_elementwise()) {
+    Require(op.ib_end == top, Rule::kShram, "its input buffer ends at bank {}, not at {}", op.ib_end, top);
     if (op.ifm2.map.in_memory()) require_banks(op.ifm2_ib_start - 2, input, input_granule, "IFM");
     require_banks(op.ib_end - (op.ifm2.map.in_memory() ? op.ifm2_ib_start : 2), input, 1, "last input");
     return;

@@ -1,6 +1,7 @@
 // The registers of a U85.
 
 #include "core/sim/decode.h"
+#include "core/sim/fault.h"
 
 namespace carina::sim::decoding {
 namespace {
@@ -63,6 +64,8 @@ Input ReadOperand(const Registers& r, const isa::MapRegisters& codes, Code broad
   if (u85::kScalar.Of(r[broadcast]) != 0) {
     input.scalar = static_cast<int32_t>(r.Payload(Code::kOpScalar)) - input.map.zero_point;
   }
+  Require(input.scalar.has_value() == (input.map.storage == FeatureMap::Storage::kNone), Rule::kField,
+          "an operand is both a scalar and a map, or neither");
   return input;
 }
 
@@ -112,7 +115,11 @@ void ReadResize(const Registers& r, Operation& op) {
 
 void ReadU85Window(const Registers& r, Operation& op) {
   if (op.sums_depth()) op.ifm_depth = r.PlusOne(Code::kIfmDepthM1);
-  if (!op.Is(PoolMode::kNone)) op.ifm.map = ReadStoredMap(r, isa::kIfmRegisters, ReadWindow(r, op));
+  const Hwc ifm_shape = ReadWindow(r, op);
+  if (!op.Is(PoolMode::kNone)) {
+    op.ifm.map = ReadStoredMap(r, isa::kIfmRegisters, ifm_shape);
+    Require(op.ifm.map.storage != FeatureMap::Storage::kNone, Rule::kField, "its IFM has no storage");
+  }
   if (op.accumulator_input == u85::AccumulatorInput::kIfm2) {
     op.ifm2.map = ReadStoredMap(r, isa::kIfm2Registers, op.shape);
     if (op.ifm2.map.element_bytes != (op.accumulator_bits == 32 ? 4 : 8))

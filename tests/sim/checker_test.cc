@@ -80,6 +80,15 @@ TEST_P(Checker, FindsFaultsOfSingleCommands) {
   EXPECT_EQ(Verdict(Add(Stream(), 0, 256, 512).Set(Code::kActivation, table).Issue()), "lut");
 }
 
+TEST_P(Checker, FindsFaultsOfOneFamily) {
+  StreamBuilder stream = Add(Stream(), 0, 256, 512);
+  if (accelerator().family() == Family::kU55) {
+    EXPECT_EQ(Verdict(stream.Set(Code::kIfmIbEnd, 18).Issue()), "shram");
+  } else {
+    EXPECT_EQ(Verdict(stream.Set(Code::kIfm2Precision, 1 | isa::u85::kStorage.mask()).Issue()), "field");
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(BothFamilies, Checker, testing::Values("ethos-u55-128", "ethos-u85-256"),
                          [](const auto& info) { return std::string(info.param + 6, 3); });
 
