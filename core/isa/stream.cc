@@ -1,7 +1,5 @@
 #include "core/isa/stream.h"
 
-#include <iterator>
-
 #include "core/base/error.h"
 
 namespace carina::isa {
@@ -97,8 +95,7 @@ std::string Disassemble(std::span<const uint32_t> words, Family family) {
   std::string text;
   for (const Command& command : Decode(words)) {
     // Registers are indented, so that the operations stand out.
-    fmt::format_to(std::back_inserter(text), "{:6}  {}{}\n", command.word, IsRegister(command.code) ? "  " : "",
-                   ToString(command, family));
+    text += fmt::format("{:6}  {}{}\n", command.word, IsRegister(command.code) ? "  " : "", ToString(command, family));
   }
   return text;
 }
