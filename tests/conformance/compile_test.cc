@@ -12,6 +12,7 @@
 
 #include "core/base/error.h"
 #include "core/config/config.h"
+#include "core/verify/verifier.h"
 #include "tests/conformance/cases.h"
 #include "tests/support/files.h"
 
@@ -43,6 +44,34 @@ CompileOptions OptionsOf(const Profile& profile) {
           .sram_budget_bytes = resolved.sram_budget_bytes};
 }
 
+// What Carina cannot compile, and must say so.
+struct KnownRefusal {
+  const char *name, *accelerators, *reason;
+};
+constexpr KnownRefusal kKnownRefusals[] = {
+    {"person_detect_precompiled", "u55-(32|64|128)|u[68]5", "already compiled"},
+    {"tosa_intdiv", "u[56]5", "divides only by one constant"},
+    {"tosa_while_loop", ".", "its number of trips depends on the data"},
+};
+
+const KnownRefusal* RefusalOf(const std::string& name, const std::string& accelerator) {
+  for (const KnownRefusal& refusal : kKnownRefusals) {
+    if (refusal.name == name && testing::Value(accelerator, testing::ContainsRegex(refusal.accelerators)))
+      return &refusal;
+  }
+  return nullptr;
+}
+
+bool SourceRuns(ByteView model, const std::filesystem::path& folder) {
+  try {
+    const std::vector<Bytes> inputs = ReadSamples(folder).at(0).inputs;
+    verify::RunSource(Source(model), {&inputs, 1});
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 class Compiled : public testing::TestWithParam<Case> {};
 
 TEST_P(Compiled, IsLegalAndExact) {
@@ -50,12 +79,23 @@ TEST_P(Compiled, IsLegalAndExact) {
   const bool is_tosa = std::filesystem::exists(folder / "model.tosa");
   const Bytes model = ReadBytes(folder / (is_tosa ? "model.tosa" : "model.tflite"));
   Executor executor;
+  bool was_run = true;
   for (const Profile& profile : ProfilesFor(GetParam())) {
     CompileOptions options = OptionsOf(profile);
     options.format = is_tosa ? ArtifactFormat::kRaw : ArtifactFormat::kTflite;
     const CompileResult result = Compile(model, options, executor);
-    const std::string fault = result.status == CompileStatus::kOk ? Judge(result.artifact, GetParam(), 2)
-                                                                  : "does not compile: " + result.message;
+    if (const KnownRefusal* refusal = RefusalOf(folder.filename(), profile.at("accelerator"))) {
+      EXPECT_EQ(result.status, CompileStatus::kBadInput) << profile.at("profile");
+      EXPECT_THAT(result.message, testing::HasSubstr(refusal->reason));
+      continue;
+    }
+    std::string fault = "does not compile: " + result.message;
+    if (result.status == CompileStatus::kOk) fault = Judge(result.artifact, GetParam(), 2);
+    // With a float layer that the interpreter lacks, not even the source runs here. The rules are checked all the same.
+    if (fault.starts_with("cannot run") && !SourceRuns(model, folder)) {
+      fault = Judge(result.artifact, GetParam(), 0);
+      was_run = false;
+    }
     if (fault.empty()) continue;
     const std::string name = folder.filename(), &target = profile.at("profile");
     ADD_FAILURE() << fmt::format("FAULT {} {} {}", name, target, fault);
@@ -64,6 +104,7 @@ TEST_P(Compiled, IsLegalAndExact) {
           .write(reinterpret_cast<const char*>(result.artifact.data()), std::ssize(result.artifact));
     }
   }
+  if (!was_run && !HasFailure()) GTEST_SKIP() << "legal, but it has a CPU operator without a kernel here";
 }
 
 INSTANTIATE_TEST_SUITE_P(, Compiled, testing::ValuesIn(ConformanceCases()), NameOfCase);
