@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/math.h"
+#include "core/driver/link.h"
 #include "core/driver/reporting.h"
 #include "core/export/write.h"
 
@@ -28,6 +29,7 @@ void CheckOptions(const CompileOptions& options) {
 // All subgraphs share one arena, and any may run while another's tensors are live, so each has a part of its own.
 CompiledModel CompileSubgraphs(const Source& source, const CompileOptions& options, Executor& executor,
                                PassRunner& runner, Report& report) {
+  RequireLinkable(source, options);
   const bool is_dedicated = options.target.mode == MemoryMode::kDedicatedSram;
   const int count = source.subgraph_count();
   ConstantPool pool;
@@ -54,6 +56,7 @@ CompiledModel CompileSubgraphs(const Source& source, const CompileOptions& optio
     std::ranges::move(lowered[index].cpu_operators, std::back_inserter(report.cpu_operators));
     std::ranges::move(lowered[index].inexact_operators, std::back_inserter(report.inexact_operators));
   }
+  if (!source.has_cpu() && count > 1) LinkSubgraphs(source, lowered, built, options.target, model, report);
   for (const FrontPoint& point : built[0].front) report.front.push_back({point.sram_bytes + taken_bytes, point.cycles});
   report.flash_bytes = std::ssize(model.constants) + report.command_bytes;
   report.advice = Advise(report, options.target);

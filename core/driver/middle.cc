@@ -57,7 +57,7 @@ class Attempt {
     for (std::string& warning : imported_.warnings) runner_.Diagnose(Severity::kWarning, std::move(warning));
     for (const Operation& operation : graph().operations) {
       const auto* host = std::get_if<Host>(&operation.op);
-      if (host == nullptr) continue;
+      if (host == nullptr || !source_.has_cpu()) continue;
       OperatorNote& note = result_.cpu_operators.emplace_back(source_.Describe(subgraph_, host->source_operator));
       note.reason = host->reason;
       note.remedy = host->remedy;

@@ -24,9 +24,11 @@ tflite::Tensor CompiledTensor(const tflite::Subgraph& source, const CompiledSubg
 }
 
 Bytes WriteArtifact(const Source& source, const CompiledModel& model, ArtifactFormat format) {
-  CARINA_CHECK(std::ssize(model.subgraphs) == source.subgraph_count(), "not every subgraph has been compiled");
-  return format == ArtifactFormat::kRaw ? WriteRawArtifact(source.model(), model)
-                                        : WriteTfliteArtifact(source.model(), model);
+  tflite::Model shown = source.model();
+  // Without a CPU, the other subgraphs are part of the entry's stream.
+  if (!source.has_cpu()) shown.subgraphs.resize(1);
+  CARINA_CHECK(model.subgraphs.size() == shown.subgraphs.size(), "not every subgraph has been compiled");
+  return format == ArtifactFormat::kRaw ? WriteRawArtifact(shown, model) : WriteTfliteArtifact(shown, model);
 }
 
 std::optional<Bytes> PassThroughCompiled(const Source& source, const Accelerator& accelerator, ArtifactFormat format) {

@@ -7,6 +7,7 @@
 #include "core/import/foreign_files.h"
 #include "core/import/tflite_import.h"
 #include "core/import/tosa_import.h"
+#include "core/import/tosa_subgraphs.h"
 #include "core/tflite/file.h"
 
 namespace carina {
@@ -15,20 +16,21 @@ Source::Source(ByteView file, int64_t max_operators) : file_(file) {
   if (tflite::IsTflite(file)) {
     model_ = tflite::Read(file, max_operators);
   } else if (tosa::IsTosa(file)) {
-    tosa_ = std::make_shared<const tosa::Model>(tosa::Read(file, max_operators));
-    model_.subgraphs = {InterfaceOf(tosa_->blocks[0])};
+    tosa::Model model = tosa::Read(file, max_operators);
+    model_.subgraphs = SplitIntoSubgraphs(model);
+    tosa_ = std::make_shared<const tosa::Model>(std::move(model));
   } else {
     throw InputError("{}", ExplainForeignFile(file));
   }
 }
 
 int Source::operator_count(int subgraph) const {
-  if (tosa_) return static_cast<int>(tosa_->blocks[0].operators.size());
+  if (tosa_) return static_cast<int>(tosa_->blocks.at(subgraph).operators.size());
   return static_cast<int>(model_.subgraphs.at(subgraph).operators.size());
 }
 
 OperatorNote Source::Describe(int subgraph, int op) const {
-  return tosa_ ? DescribeTosa(tosa_->blocks[0], op) : DescribeTflite(model_.subgraphs.at(subgraph), subgraph, op);
+  return tosa_ ? DescribeTosa(*tosa_, subgraph, op) : DescribeTflite(model_.subgraphs.at(subgraph), subgraph, op);
 }
 
 std::string Source::TensorName(int subgraph, int tensor) const {
@@ -44,7 +46,7 @@ std::vector<int> Source::Callees(int subgraph) const {
 }
 
 Imported Source::Import(int subgraph, const ImportOptions& options) const {
-  return tosa_ ? ImportTosa(*tosa_, options) : ImportTflite(model_.subgraphs.at(subgraph), subgraph, options);
+  return tosa_ ? ImportTosa(*tosa_, subgraph, options) : ImportTflite(model_.subgraphs.at(subgraph), subgraph, options);
 }
 
 Tensor Source::InitialContents(int subgraph, int tensor) const {

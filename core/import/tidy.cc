@@ -29,7 +29,8 @@ void FoldConstantsFrom(Graph& graph, size_t first) {
   KeepOperations(graph, first, [&](size_t index) {
     const Operation& operation = graph.operations[index];
     const Op& op = operation.op;
-    if (std::holds_alternative<Conv>(op) || std::holds_alternative<MatMul>(op) || std::holds_alternative<Pool>(op)) {
+    if (std::holds_alternative<Conv>(op) || std::holds_alternative<MatMul>(op) || std::holds_alternative<Pool>(op) ||
+        std::holds_alternative<Host>(op)) {
       return true;
     }
     std::vector<Tensor> operands;

@@ -1,4 +1,4 @@
-// Walks a TOSA block. The graph has no control flow, so the blocks that it calls are inlined.
+// Walks a TOSA block. The graph has no control flow, so the blocks that it calls are inlined where they can be.
 
 #include "core/import/tosa_import.h"
 
@@ -10,6 +10,9 @@
 
 namespace carina {
 namespace {
+
+// Ends the inlining of all that encloses a loop whose number of trips depends on the data.
+class NeedsBranches : public std::exception {};
 
 InputError RefusalOf(const OperatorNote& op, const Refusal& refusal) {
   return InputError("operator {} {} '{}' cannot run on the NPU, and TOSA has no CPU operators: {}{}{}", op.index,
@@ -51,7 +54,7 @@ void ImportWhileLoop(const TosaNode& node) {
     const std::vector<ValueId> results = node.scope().call(blocks[0], carried, false);
     node.Expect(results.size() == 1, "its condition has {} results", results.size());
     const std::optional<Tensor> goes_on = b.constant(results[0]);
-    if (!goes_on) throw Unsupported("its number of trips depends on the data").Remedy("give the loop a constant bound");
+    if (!goes_on) throw NeedsBranches();
     if ((*goes_on)[0] == 0) break;
     carried = node.scope().call(blocks[1], carried, false);
   }
@@ -89,7 +92,7 @@ class BlockInliner {
     TosaScope scope{block, b_, call, depth == 0, is_speculative, ConstantsOf(number), OnlyReaders(block)};
     for (size_t k = 0; k < inputs.size(); ++k) scope.values[block.inputs[k]] = inputs[k];
     const size_t first = b_.graph().operations.size();
-    for (int index = 0; index < std::ssize(block.operators); ++index) AddOperator(scope, index);
+    for (int index = 0; index < std::ssize(block.operators); ++index) AddOperator(scope, number, index);
     if (depth > 0) FoldConstantsFrom(b_.graph(), first);
     std::vector<ValueId> outputs;
     for (const int output : block.outputs) outputs.push_back(scope.values[output].value());
@@ -108,20 +111,58 @@ class BlockInliner {
     return values;
   }
 
-  void AddOperator(TosaScope& scope, int index) {
+  // Leaves a COND_IF or a WHILE_LOOP as a call of its two blocks.
+  void AddCall(const TosaNode& node, int index) {
+    const tosa::Operator& op = node.op();
+    const auto types = [](const tosa::Block& block, std::span<const int> tensors) {
+      std::vector<TensorType> result;
+      for (const int tensor : tensors) result.push_back(GraphTypeOf(block.tensors[tensor]));
+      return result;
+    };
+    const bool is_loop = op.type == "WHILE_LOOP";
+    const std::vector<TensorType> operands = types(node.scope().block, std::span(op.inputs).subspan(is_loop ? 0 : 1));
+    const std::vector<TensorType> results = types(node.scope().block, op.outputs);
+    node.Expect(!is_loop || operands == results, "its operands and its results differ");
+    for (const int k : {0, 1}) {
+      const tosa::Block& callee = model_.blocks[op.attributes.blocks[k]];
+      const std::vector<TensorType> given = types(callee, callee.outputs);
+      node.Expect(types(callee, callee.inputs) == operands, "its operands are not those of the block that it calls");
+      if (is_loop && k == 0) {
+        node.Expect(given.size() == 1 && given[0].elements() == 1 &&
+                        callee.tensors[callee.outputs[0]].type == tosa::Type::kBool,
+                    "its condition is not one boolean");
+      } else {
+        node.Expect(given == results, "its results are not those of the block that it calls");
+      }
+    }
+    Host host{.source_operator = index, .result_tensors = op.outputs};
+    for (int k = 0; k < node.input_count(); ++k) {
+      const Port port{node.Value(k), op.inputs[k]};
+      if (std::ranges::count(host.inputs, port) == 0) host.inputs.push_back(port);
+    }
+    const std::vector<ValueId> values = b_.AddHost(std::move(host), results);
+    for (int k = 0; k < std::ssize(values); ++k) node.Set(values[k], k);
+  }
+
+  void AddOperator(TosaScope& scope, int block, int index) {
     const TosaNode node(scope, index);
     const tosa::Operator& op = node.op();
     // A RESCALE may have become part of the operator before it.
     if (op.outputs.size() == 1 && scope.values[op.outputs[0]]) return;
     if (scope.is_entry) b_.set_origin({index});
-    const OperatorNote note = DescribeTosa(scope.block, index);
+    const OperatorNote note = DescribeTosa(model_, block, index);
     try {
       const auto importer = std::ranges::lower_bound(TosaImporters(), op.type, {}, &TosaImporter::type);
       if (importer == TosaImporters().end() || importer->type != op.type) {
         throw Unsupported("it is not in TOSA 1.0's integer profile");
       }
       node.Expect(op.outputs.size() == 1 || op.type == "COND_IF" || op.type == "WHILE_LOOP", "it needs one output");
-      importer->import(node);
+      try {
+        importer->import(node);
+      } catch (const NeedsBranches&) {
+        if (!scope.is_entry) throw;
+        AddCall(node, index);  // What has been inlined so far is dead.
+      }
     } catch (const Unsupported& refusal) {
       throw RefusalOf(note, {refusal.what(), refusal.remedy()});
     } catch (const InputError& error) {
@@ -141,7 +182,7 @@ const std::vector<TosaImporter>& TosaImporters() {
   static const std::vector<TosaImporter> kAll = [] {
     std::vector<TosaImporter> all = {
         {"COND_IF", ImportCondIf, "both branches run, and the condition picks the results"},
-        {"WHILE_LOOP", ImportWhileLoop, "unrolled, so the number of trips must follow from constants"},
+        {"WHILE_LOOP", ImportWhileLoop, "unrolled if the number of trips follows from constants; otherwise U85 only"},
     };
     for (const auto family : {TosaElementwiseImporters(), TosaLayerImporters(), TosaMovementImporters()}) {
       all.insert(all.end(), family.begin(), family.end());
@@ -152,15 +193,15 @@ const std::vector<TosaImporter>& TosaImporters() {
   return kAll;
 }
 
-Imported ImportTosa(const tosa::Model& model, const ImportOptions& options) {
-  const tosa::Block& entry = model.blocks[0];
+Imported ImportTosa(const tosa::Model& model, int block, const ImportOptions& options) {
+  const tosa::Block& entry = model.blocks.at(block);
   if (!options.kept.empty())
-    throw RefusalOf(DescribeTosa(entry, options.kept.begin()->first), options.kept.begin()->second);
+    throw RefusalOf(DescribeTosa(model, block, options.kept.begin()->first), options.kept.begin()->second);
   Imported imported;
   GraphBuilder builder(imported.graph);
   std::vector<ValueId> inputs;
   for (const int input : entry.inputs) inputs.push_back(builder.Input(GraphTypeOf(entry.tensors[input]), input));
-  const std::vector<ValueId> outputs = BlockInliner(model, builder).Inline(0, inputs, false, 0);
+  const std::vector<ValueId> outputs = BlockInliner(model, builder).Inline(block, inputs, false, 0);
   for (size_t k = 0; k < outputs.size(); ++k) imported.graph.outputs.push_back({outputs[k], entry.outputs[k]});
   DropDeadOperations(imported.graph);
   try {
@@ -171,9 +212,10 @@ Imported ImportTosa(const tosa::Model& model, const ImportOptions& options) {
   return imported;
 }
 
-OperatorNote DescribeTosa(const tosa::Block& block, int op) {
-  const tosa::Operator& described = block.operators.at(op);
-  return {0, op, described.type, described.outputs.empty() ? "" : block.tensors[described.outputs[0]].name};
+OperatorNote DescribeTosa(const tosa::Model& model, int block, int op) {
+  const tosa::Operator& described = model.blocks.at(block).operators.at(op);
+  return {block, op, described.type,
+          described.outputs.empty() ? "" : model.blocks[block].tensors[described.outputs[0]].name};
 }
 
 tflite::Subgraph InterfaceOf(const tosa::Block& block) {

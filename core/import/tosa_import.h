@@ -12,10 +12,11 @@ struct TosaImporter;
 // All of them, by type.
 const std::vector<TosaImporter>& TosaImporters();
 
-// The graph of the entry block. TOSA has no CPU, so an operator without an NPU form is an InputError.
-Imported ImportTosa(const tosa::Model& model, const ImportOptions& options);
+// The graph of a block. A loop whose number of trips depends on the data becomes a Host operation, as does the control
+// flow around it. TOSA has no CPU, so any other operator without an NPU form is an InputError.
+Imported ImportTosa(const tosa::Model& model, int block, const ImportOptions& options);
 
-OperatorNote DescribeTosa(const tosa::Block& block, int op);
+OperatorNote DescribeTosa(const tosa::Model& model, int block, int op);
 
 // A block's tensors, inputs and outputs, without data or operators.
 tflite::Subgraph InterfaceOf(const tosa::Block& block);

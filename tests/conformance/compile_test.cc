@@ -51,7 +51,7 @@ struct KnownRefusal {
 constexpr KnownRefusal kKnownRefusals[] = {
     {"person_detect_precompiled", "u55-(32|64|128)|u[68]5", "already compiled"},
     {"tosa_intdiv", "u[56]5", "divides only by one constant"},
-    {"tosa_while_loop", ".", "its number of trips depends on the data"},
+    {"tosa_while_loop", "u[56]5", "needs an Ethos-U85"},
 };
 
 const KnownRefusal* RefusalOf(const std::string& name, const std::string& accelerator) {

@@ -81,9 +81,7 @@ TEST(Conformance, EveryTosaCaseIsExact) {
     try {
       ExpectExact(test::ConformanceDir() / "tosa" / row.at("case") / "model.tosa");
     } catch (const Error& error) {
-      // The graph has no loops.
-      EXPECT_THAT(row.at("operators"), testing::HasSubstr("WHILE_LOOP"));
-      EXPECT_THAT(error.what(), testing::HasSubstr("its number of trips depends on the data"));
+      ADD_FAILURE() << error.what();
     }
   }
 }

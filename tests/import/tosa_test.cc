@@ -1,10 +1,9 @@
 #include <gmock/gmock.h>
-#include <tosa_generated.h>
 
 #include "core/base/error.h"
 #include "core/import/quantization.h"
 #include "core/tflite/builder.h"
-#include "tests/import/harness.h"
+#include "tests/import/tosa_writer.h"
 
 namespace carina::test {
 namespace {
@@ -12,69 +11,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
-namespace wire = tosa::wire;
-using wire::DType;
-using Names = std::vector<std::string>;
-
-// Writes blocks one after the other, the entry first.
-class TosaWriter {
- public:
-  using AttributeWriter = std::function<flatbuffers::Offset<void>(flatbuffers::FlatBufferBuilder&)>;
-
-  std::string Tensor(DType type, const std::vector<int32_t>& shape, const Values& values = {}) {
-    const std::string name = "t" + std::to_string(tensors_.size());
-    const DataType stored = type == DType::INT32 ? DataType::kInt32 : DataType::kInt8;
-    const auto contents = carina::Tensor::FromValues({stored, {std::ssize(values)}}, values);
-    const Bytes data(contents.bytes().begin(), contents.bytes().end());
-    tensors_.push_back(wire::CreateTosaTensorDirect(out_, name.c_str(), &shape, type, &data));
-    return name;
-  }
-
-  void Add(wire::Op op, const Names& inputs, const Names& outputs, const AttributeWriter& attribute = {}) {
-    const auto table = attribute ? attribute(out_) : 0;
-    const auto tag = attribute ? static_cast<wire::Attribute>(op) : wire::Attribute::NONE;
-    operators_.push_back(wire::CreateTosaOperator(out_, op, tag, table, out_.CreateVectorOfStrings(inputs),
-                                                  out_.CreateVectorOfStrings(outputs)));
-  }
-
-  // An operator whose result is a vector of 4.
-  std::string Apply(wire::Op op, const Names& inputs, DType type = DType::INT32,
-                    const AttributeWriter& attribute = {}) {
-    std::string result = Tensor(type, {4});
-    Add(op, inputs, {result}, attribute);
-    return result;
-  }
-
-  std::string Rescale(const std::string& input, Scale scale, int64_t from_zero, int64_t to_zero, DType type,
-                      wire::RoundingMode mode) {
-    return Apply(wire::Op::RESCALE,
-                 {input, Tensor(DType::INT32, {1}, {scale.multiplier}), Tensor(DType::INT8, {1}, {scale.shift}),
-                  Tensor(DType::INT8, {1}, {from_zero}), Tensor(DType::INT8, {1}, {to_zero})},
-                 type, [mode](auto& out) { return wire::CreateRescaleAttribute(out, true, mode).Union(); });
-  }
-
-  // The operators are listed backwards, since their order must not matter.
-  void EndBlock(const std::string& name, const Names& inputs, const Names& outputs) {
-    std::ranges::reverse(operators_);
-    blocks_.push_back(
-        wire::CreateTosaBasicBlock(out_, out_.CreateString(name), out_.CreateVector(std::exchange(operators_, {})),
-                                   out_.CreateVector(std::exchange(tensors_, {})), out_.CreateVectorOfStrings(inputs),
-                                   out_.CreateVectorOfStrings(outputs)));
-  }
-
-  Bytes Finish(int major = 1, int minor = 0) {
-    const std::vector regions = {wire::CreateTosaRegionDirect(out_, "main", &blocks_)};
-    wire::FinishTosaGraphBuffer(
-        out_, wire::CreateTosaGraphDirect(out_, wire::CreateVersion(out_, major, minor, 0, false), &regions));
-    return {out_.GetBufferPointer(), out_.GetBufferPointer() + out_.GetSize()};
-  }
-
- private:
-  flatbuffers::FlatBufferBuilder out_;
-  std::vector<flatbuffers::Offset<wire::TosaTensor>> tensors_;
-  std::vector<flatbuffers::Offset<wire::TosaOperator>> operators_;
-  std::vector<flatbuffers::Offset<wire::TosaBasicBlock>> blocks_;
-};
 
 TEST(TosaImport, TheSpellingOfTflitesAddIsTheSameOperation) {
   tflite::ModelBuilder b;
@@ -136,9 +72,15 @@ TEST(TosaImport, ALoopIsUnrolledIfItsTripsAreKnown) {
 
   EXPECT_THAT(model.Names(), ElementsAre("add", "add", "add"));
   EXPECT_THAT(model.Run({{1, -2, 3, 0}}), ElementsAre(8, -16, 24, 0));
-  EXPECT_THAT([] { ImportedFile{DoublingLoop({})}; },
-              ThrowsMessage<InputError>(AllOf(HasSubstr("WHILE_LOOP"), HasSubstr("depends on the data"))));
   EXPECT_THAT([] { ImportedFile{DoublingLoop({1 << 30})}; }, ThrowsMessage<InputError>(HasSubstr("the limit is 4096")));
+}
+
+TEST(TosaImport, ALoopCallsSubgraphsIfItsTripsDependOnTheData) {
+  const ImportedFile model(DoublingLoop({}));
+
+  EXPECT_THAT(model.source().Callees(0), ElementsAre(1, 2));
+  EXPECT_EQ(model.source().Describe(2, 0).subgraph, 2);
+  EXPECT_EQ(model.First<Host>().inputs.size(), 2);
 }
 
 TEST(TosaImport, WhatCannotBeCompiledIsNamed) {

@@ -1,0 +1,19 @@
+#pragma once
+
+// A source without a CPU has nothing to call its subgraphs, so they become one command stream with branches.
+
+#include <span>
+
+#include "core/driver/back.h"
+
+namespace carina {
+
+// Throws an InputError that names a loop, if the source needs linking and the options rule that out.
+void RequireLinkable(const Source& source, const CompileOptions& options);
+
+// Replaces the model's subgraphs by one with a single run, and makes the report describe that. The report counts the
+// cycles of each subgraph once.
+void LinkSubgraphs(const Source& source, std::span<const LoweredSubgraph> lowered, std::span<const BuiltSubgraph> built,
+                   const Target& target, CompiledModel& model, Report& report);
+
+}  // namespace carina

@@ -1,0 +1,1 @@
+carina_test(driver carina_config carina_core carina_verify)
