@@ -87,7 +87,7 @@ class CompileBench {
   std::map<std::string, std::string> Models() const {
     if (folder_.empty()) WriteFile(scratch_ / "example.tflite", TextOf(ExampleNetwork()));
     std::map<std::string, std::string> models;
-    for (const fs::path path :
+    for (const fs::path& path :
          fs::recursive_directory_iterator(folder_.empty() ? scratch_.path() : fs::path(folder_))) {
       const fs::path own = path.parent_path() / "model.tflite";
       if (path.extension() != ".tflite" || (path != own && fs::exists(own))) continue;
