@@ -74,6 +74,7 @@ std::vector<IniSection> ParseIni(const ConfigFile& file) {
       AddValue(sections[current], line, place);
     }
   }
+  if (sections.empty()) throw InputError("{} has no sections; is it empty?", file.name);
   return sections;
 }
 

@@ -97,6 +97,7 @@ TEST(Config, NamesTheFileLineAndKeyAtFault) {
       {Edited("Sram_read_latency=29", "inherit=System_Config.None"), "board.ini:5", "not defined"},
       {Edited("24576", "1\ninherit=Memory_Mode.B\n[Memory_Mode.B]\ninherit=Memory_Mode.Mine"), "board.ini:14", "own"},
       {Edited("[Memory_Mode.", "[MemoryMode."), "board.ini:7", "neither"},
+      {"", "board.ini", "empty"},
   };
   for (const auto& each : cases) {
     EXPECT_THAT([&] { ResolveTexts({each[0]}); },
