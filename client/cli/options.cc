@@ -45,6 +45,8 @@ void TargetFlags::DeclareRest(Flags& flags) {
       "--optimize,--optimise", {"Performance", "Size"},
       [this](int index) { options_.set_optimise(index == 0 ? v1::OPTIMISE_PERFORMANCE : v1::OPTIMISE_SIZE); },
       "The fewest cycles (default), or the least SRAM");
+  flags.Add({"--advisory-budget", "", "If no schedule fits the SRAM budget, warn and take the smallest",
+             [this](const std::string&) { options_.set_budget_is_advisory(true); }});
   const auto layout = [](int index) { return index == 0 ? v1::LAYOUT_NHWC : v1::LAYOUT_NCHW; };
   flags.Choice(
       "--input-layout", {"nhwc", "nchw"}, [=, this](int index) { options_.set_input_layout(layout(index)); },

@@ -30,6 +30,7 @@ export function commandFor(job: Job): string {
   add("--disable-pass", ...(options.disabled_passes ?? []));
   add("--cop-format", options.payload_format === "PAYLOAD_FORMAT_COP2" && "COP2");
   add("--cpu-tensor-alignment", options.tensor_alignment);
+  if (options.budget_is_advisory) words.push("--advisory-budget");
   if (options.allow_inexact) words.push("--allow-inexact");
   if (options.separate_io_regions) words.push("--separate-io-regions");
   return words.map(quoted).join(" ");

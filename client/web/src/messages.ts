@@ -7,6 +7,7 @@ export interface Options {
   system_config?: string;
   memory_mode?: string;
   arena_cache_size?: number;
+  budget_is_advisory?: boolean;
   optimise?: string;
   input_layout?: string;
   output_layout?: string;

@@ -49,6 +49,21 @@ test("sorts and selects layers from the keyboard, and recompiles for a budget", 
   await expect(page.locator("pre")).toContainText("--arena-cache-size");
 });
 
+test("draws only the rows in view of 2,000 layers", async ({ page, server }) => {
+  await page.route("**/api/v1/jobs/*", async (route) => {
+    const json = (await (await route.fetch()).json()) as { report: { layers: object[] } };
+    json.report.layers = Array.from({ length: 2000 }, (_, i) => ({ ...json.report.layers[0], name: `layer ${i}` }));
+    await route.fulfill({ json });
+  });
+  await page.goto(server.url);
+  await compile(page, server.path("example.tflite"));
+  await expect(page).toHaveURL(/jobs/);
+  await page.goto(`${page.url()}?layer=1999`);
+
+  await expect(page.locator("[aria-current=true]")).toContainText("layer 1999");
+  expect(await page.getByRole("row").count()).toBeLessThan(50);
+});
+
 test("shows the compiler's message for a bad file", async ({ page, server }) => {
   writeFileSync(server.path("bad.tflite"), readFileSync(server.path("example.tflite")).subarray(0, 5000));
   server.shell("carina compile bad.tflite -o out.tflite 2>&1 | sed -n 's/^error: //p' > message");

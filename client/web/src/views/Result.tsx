@@ -109,8 +109,14 @@ function Budgets({ job, report }: { job: Job; report: Report }): JSX.Element {
   const [compilation, start] = useCompilation();
   // The history keeps the names of configuration files, but not their text.
   const repeatable = (job.options?.config_files ?? []).every(({ name }) => name === "Arm/vela.ini");
+  // The points are estimates, so a budget that is just out of reach gives the smallest schedule instead of an error.
   const recompile = (budget: number): void =>
-    start(modelOfJob(job), { ...job.options, arena_cache_size: budget, optimise: "OPTIMISE_PERFORMANCE" });
+    start(modelOfJob(job), {
+      ...job.options,
+      arena_cache_size: budget,
+      budget_is_advisory: true,
+      optimise: "OPTIMISE_PERFORMANCE",
+    });
   return (
     <Card title="Latency against SRAM" hint={repeatable ? "Estimates; click a point to compile there" : undefined}>
       <Front report={report} onBudget={repeatable ? recompile : undefined} />
