@@ -2,6 +2,7 @@ rule_files: [../../deploy/helm/carina/files/alerts.yaml]
 
 tests:
   - name: A healthy server, with cancelled jobs and one failed write, raises nothing
+    interval: 1m
     input_series:
       - { series: carina_workers, values: 2x30 }
       - { series: 'carina_queue_wait_seconds_bucket{le="30"}', values: 0+10x30 }
@@ -12,6 +13,7 @@ tests:
       - { expr: 'max_over_time(ALERTS{alertstate="firing"}[30m])', eval_time: 30m, exp_samples: [] }
 
   - name: Each fault raises its alert
+    interval: 1m
     input_series:
       - { series: carina_workers, values: 2x10 }
       - { series: 'carina_queue_wait_seconds_bucket{le="30"}', values: 0x30 }

@@ -16,6 +16,7 @@ cp build/carina_*.deb "$work/context"
 "${buildah[@]}" build -q --pull-never --build-arg BASE=localhost/base --build-arg PACKAGE=prebuilt -t localhost/carina \
   -f deploy/Containerfile "$work/context"
 
+# shellcheck disable=SC2016 # The shell in the container expands these.
 "${buildah[@]}" run "$("${buildah[@]}" from --pull-never localhost/carina)" bash -euc '
   [[ $(id -u) == 65532 ]]
   cd /var/cache/carina
