@@ -12,7 +12,7 @@ namespace carina {
 
 enum class Optimise : uint8_t {
   kPerformance,  // The fewest cycles, without SRAM that buys less than about 1%.
-  kSize,         // The least SRAM.
+  kSize,         // The least SRAM, short of a last 1% that would cost more than 4% of the cycles.
 };
 
 // How the application holds a rank-4 input or output of an NHWC model.

@@ -72,7 +72,7 @@ template <typename Product>
 Result FitScales(Rewriter& graph, Product op, const TensorType& type, DataType input) {
   const Features& features = graph.features();
   const bool is_wide = SizeOf(input) == 2 || type.element == DataType::kInt64;
-  const int bias_bits = features.wide_accumulator_scale_bits == 31 ? 40 : is_wide ? 48 : 32;
+  const int bias_bits = is_wide ? features.wide_accumulator_bias_bits : features.bias_bits;
   for (const int64_t bias : op.requant.bias) {
     if (BitLength(bias < 0 ? ~bias : bias) >= bias_bits)
       throw Unsupported("its bias {} needs more than {} bits", bias, bias_bits);

@@ -135,8 +135,7 @@ void LowerOp(const Lowering& at, const Reduce& op) {
   const Shape& shape = at.type(op.input).shape;
   if (op.kind == Reduce::Kind::kSum) {
     const Hwc map = FeatureMapShape(shape);
-    layer.wide_accumulators =
-        SizeOf(at.type(op.input).element) == 2 && at.emitter.features().wide_accumulator_scale_bits == 31;
+    layer.wide_accumulators = SizeOf(at.type(op.input).element) == 2 && at.emitter.features().sums_depth_wide;
     return EmitMaps(at, std::move(layer), {ReadAs(at, op.input, WithRank(ToShape(map), 4))},
                     {1, map.height, map.width, 1});
   }

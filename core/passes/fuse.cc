@@ -92,7 +92,7 @@ std::optional<Requant> AsTable(const Rewriter& graph, const Op& producer, DataTy
   const bool is_hidden = conv != nullptr && graph.type(conv->weights).elements() / graph.shape(conv->weights)[0] >=
                                                 graph.accelerator().macs;
   if (SizeOf(between) != 1 || SizeOf(result) != 1 || rescale.requant.per_channel() ||
-      !(is_hidden || graph.features().needs_tanh_table))
+      !(is_hidden || graph.features().has_free_tables))
     return std::nullopt;
   Requant fused = *RequantOf(producer);
   fused.table = {Table::Kind::kDirect, between, {}};

@@ -12,20 +12,23 @@ struct Features {
   bool writes_int64 = false;
   bool any_zero_point = false;          // Otherwise 16-bit data has no zero points beyond those of 8-bit data.
   bool needs_tanh_table = false;        // Otherwise tanh and sigmoid are built in.
+  bool has_free_tables = false;         // Otherwise a table slows the output unit to one element a cycle.
   bool interpolates_to_int32 = false;   // An int16 table may give an unrounded result.
   int wide_accumulator_scale_bits = 0;  // Of the multiplier that follows a convolution of 16-bit data.
-  // Elementwise operations.
+  int bias_bits = 0, wide_accumulator_bias_bits = 0;
+  bool sums_depth_wide = false;       // A sum of 16-bit channels takes the wide accumulators.
+                                      // Elementwise operations.
   bool scales_both_operands = false;  // Otherwise one operand of an ADD or SUB is scaled and the other shifted.
   bool broadcasts_both_operands = false;
   bool has_int32_scalars = false;
   bool has_logic = false;  // Comparisons, bitwise operations, division, narrow shifts and shifts that round down.
   bool chains = false;
   // Others.
-  bool keeps_accumulators = false;  // From one operation to the next.
-  bool upscales = false;            // The IFM, twofold, on the way in.
+
+  bool upscales = false;  // The IFM, twofold, on the way in.
   bool resizes = false;
   bool multiplies_feature_maps = false;
-  bool has_reductions = false;  // Minimum and arg-max pools, and extremes of int32 data.
+  bool has_reductions = false;  // Minimum and arg-max pools, extremes of int32 data, padded and widening sums.
   bool has_indexed_dma = false;
   bool has_weight_formats = false;  // The fast format and 2:4 sparsity.
   int dma_alignment = 1;
@@ -35,6 +38,9 @@ inline Features FeaturesOf(const Accelerator& accelerator) {
   if (accelerator.family() == Family::kU55) {
     return {.any_zero_point = true,
             .wide_accumulator_scale_bits = 31,
+            .bias_bits = 40,
+            .wide_accumulator_bias_bits = 40,
+            .sums_depth_wide = true,
             .upscales = true,
             .dma_alignment = accelerator.product == Product::kU55 ? 16 : 1};
   }
@@ -42,14 +48,17 @@ inline Features FeaturesOf(const Accelerator& accelerator) {
           .scales_wide_results = true,
           .writes_int64 = true,
           .needs_tanh_table = true,
+          .has_free_tables = true,
           .interpolates_to_int32 = true,
           .wide_accumulator_scale_bits = 15,
+          .bias_bits = 32,
+          .wide_accumulator_bias_bits = 48,
           .scales_both_operands = true,
           .broadcasts_both_operands = true,
           .has_int32_scalars = true,
           .has_logic = true,
           .chains = true,
-          .keeps_accumulators = true,
+
           .resizes = true,
           .multiplies_feature_maps = true,
           .has_reductions = true,

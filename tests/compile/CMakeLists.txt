@@ -1,0 +1,1 @@
+carina_test(compile carina_core carina_config carina_verify)

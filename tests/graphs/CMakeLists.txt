@@ -1,0 +1,1 @@
+carina_library(test_graphs carina_passes GTest::gtest)
