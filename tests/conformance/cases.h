@@ -24,6 +24,6 @@ std::string NameOfCase(const testing::TestParamInfo<Case>& info);
 
 // Checks an artifact's rules, runs it on up to `max_samples` of a case's samples, and says in one line what is wrong.
 // Empty if nothing is.
-std::string Judge(ByteView artifact, const Case& entry, size_t max_samples);
+std::string Judge(ByteView file, const Case& entry, size_t max_samples);
 
 }  // namespace carina::test
