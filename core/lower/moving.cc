@@ -8,7 +8,7 @@ bool IsDense(const View& view) { return view.IsDense(); }
 
 // `count` rows from `first` on, of one batch of a dense view [batch, rows] or [batch, rows, depth].
 npu::Map RowsOf(const View& view, int64_t batch, Range rows) {
-  const Shape shape = view.shape();
+  const Shape& shape = view.shape();
   const int64_t depth = shape.size() == 3 ? shape[2] : 1;
   const View all = view.Reshaped({shape[0] * shape[1], 1, depth}).value();
   return ToMap(all.Sliced({{batch * shape[1] + rows.begin, 0, 0}, {1, 1, 1}}, {rows.size(), 1, depth}));

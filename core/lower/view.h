@@ -21,7 +21,7 @@ struct View {
 
   View Sliced(const Lattice& at, Shape shape) const;
   View Transposed(const std::vector<int>& order) const;
-  View BroadcastTo(const Shape& shape) const;
+  View BroadcastTo(const Shape& to) const;
   // The same elements in row-major order under another shape or type, if strides can express that.
   std::optional<View> As(const TensorType& other) const;
   std::optional<View> Reshaped(Shape shape) const { return As({type.element, std::move(shape)}); }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "core/passes/passes.h"
@@ -80,10 +81,11 @@ class OrderSearch {
   std::vector<size_t> Postponed(std::vector<size_t> order, Backend last_side) const {
     const auto on_cpu = [&](size_t op) { return backends_[op] == Backend::kCpu; };
     std::vector<int> runs_after(count_);
-    for (auto op = order.rbegin(); op != order.rend(); ++op) {
-      runs_after[*op] = on_cpu(*op) == (last_side == Backend::kCpu) ? 0 : 1;
-      for (const size_t next : successors_[*op])
-        runs_after[*op] = std::max(runs_after[*op], runs_after[next] + (on_cpu(*op) == on_cpu(next) ? 0 : 1));
+    for (const size_t op : std::views::reverse(order)) {
+      runs_after[op] = on_cpu(op) == (last_side == Backend::kCpu) ? 0 : 1;
+      for (const size_t next : successors_[op]) {
+        runs_after[op] = std::max(runs_after[op], runs_after[next] + (on_cpu(op) == on_cpu(next) ? 0 : 1));
+      }
     }
     std::ranges::stable_sort(order, std::greater<>(), [&](size_t op) { return runs_after[op]; });
     return order;

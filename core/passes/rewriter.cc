@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 
@@ -30,9 +30,9 @@ int RemoveDead(Graph& graph) {
     return (host == nullptr || !host->has_effects) &&
            std::ranges::none_of(operation.results, [&](ValueId value) { return is_used[IndexOf(value)]; });
   };
-  for (auto operation = graph.operations.rbegin(); operation != graph.operations.rend(); ++operation) {
-    if (is_dead(*operation)) continue;
-    for (const ValueId operand : OperandsOf(operation->op)) is_used[IndexOf(operand)] = true;
+  for (const Operation& operation : std::views::reverse(graph.operations)) {
+    if (is_dead(operation)) continue;
+    for (const ValueId operand : OperandsOf(operation.op)) is_used[IndexOf(operand)] = true;
   }
   const auto removed = static_cast<int>(std::erase_if(graph.operations, is_dead));
   for (size_t index = 0; index < graph.operations.size(); ++index) {

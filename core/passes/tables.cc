@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "core/ir/interpreter.h"
 #include "core/passes/passes.h"
@@ -78,7 +79,7 @@ std::optional<ValueId> MakeTable(Rewriter& graph, const Operation& operation) {
   if (function->through.empty() && !(will_fuse && std::holds_alternative<Elementwise>(operation.op)))
     return std::nullopt;
 
-  for (auto value = function->through.rbegin(); value != function->through.rend(); ++value) graph.Absorb(*value);
+  for (const ValueId value : std::views::reverse(function->through)) graph.Absorb(value);
   const std::vector<int64_t> entries = function->results.Values();
   const Table table{Table::Kind::kDirect, graph.element(function->root), {entries.begin(), entries.end()}};
   return graph.Rescaled(function->root, 0, type.element, {.table = table});

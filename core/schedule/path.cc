@@ -49,8 +49,7 @@ class Labels {
 // Enough slices that two fit, and as many more as pay by letting the work begin before all the weights are there.
 int64_t SliceCount(const Choice& choice, int64_t free_bytes, double missing_cycles, int64_t finer) {
   const int64_t to_fit = choice.weight_bytes <= free_bytes ? 1 : CeilDiv(2 * choice.weight_bytes, free_bytes);
-  const auto to_overlap =
-      static_cast<int64_t>(std::sqrt(std::min(missing_cycles, choice.cycles) / choice.slice_cycles) + 0.5);
+  const int64_t to_overlap = std::lround(std::sqrt(std::min(missing_cycles, choice.cycles) / choice.slice_cycles));
   return std::min(std::max({to_fit, to_overlap, finer}), CeilDiv(choice.weight_bytes, choice.least_slice_bytes));
 }
 

@@ -13,7 +13,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 using testing::ThrowsMessage;
-constexpr DataType kInt8 = DataType::kInt8;
+using enum DataType;
 constexpr Window kThreeByFive = {{.kernel = 3}, {.kernel = 5}};
 
 // The names of the operations that are left, after checking that the results hold.
