@@ -28,7 +28,8 @@ Sizes BalancedSizes(int64_t length, int64_t step, int64_t max) {
 
 Sizes DepthsFor(const Kernel& kernel, const BlockLimits& limits) {
   Sizes depths = BalancedSizes(kernel.box[2].size(), limits.step.depth, limits.max.depth);
-  if (depths.front() >= limits.whole_depth) depths.front() = limits.whole_depth;
+  // There are none for a micro-block that is deeper than a block which reverses its channels may be.
+  if (!depths.empty() && depths.front() >= limits.whole_depth) depths.front() = limits.whole_depth;
   return depths;
 }
 

@@ -54,5 +54,13 @@ TEST(Regression, MeanOverABatchAsLargeAsTheHeight) {
   ExpectExact(b.Finish({b.Reduce("MEAN", b.Input({3, 3, 1, 1}), {0})}));
 }
 
+TEST(Regression, ConvolutionThatReversesItsChannels) {
+  ModelBuilder b;
+  const int x = b.Conv(b.Input({1, 4, 5, 8}), 24);
+  tflite::Tensor same = b[x];
+  same.name.clear();
+  ExpectExact(b.Finish({b.Add("REVERSE_V2", {x, b.Ints({3})}, same)}));
+}
+
 }  // namespace
 }  // namespace carina::fuzz
