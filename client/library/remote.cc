@@ -1,3 +1,4 @@
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/grpcpp.h>
 
 #include <atomic>
@@ -23,6 +24,8 @@ constexpr size_t kMaxInlineBytes = 2 * kChunkBytes;
 constexpr int kMissesPerUpload = 4, kMaxMisses = 16;
 
 std::shared_ptr<grpc::Channel> OpenChannel(const Connection& connection) {
+  // Debian builds Abseil with its deadlock detection on, which slows every lock inside gRPC.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::ChannelArguments arguments;
   arguments.SetLoadBalancingPolicyName("round_robin");
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -126,7 +129,11 @@ class RemoteCompiler : public Compiler {
       if (response.has_queue() && observer.on_queue) observer.on_queue(response.queue());
       if (response.has_progress() && observer.on_progress) observer.on_progress(response.progress());
       if (response.has_job()) job.Swap(response.mutable_job());
-      if (response.has_report()) compilation.report.MergeFrom(response.report());
+      if (response.has_report() && !compilation.report.has_target()) {
+        compilation.report.Swap(response.mutable_report());
+      } else if (response.has_report()) {
+        compilation.report.MergeFrom(response.report());
+      }
       compilation.artifact += response.artifact_chunk();
     }
     attempt.ThrowIfFailed(stream->Finish());

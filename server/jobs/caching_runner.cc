@@ -6,12 +6,17 @@
 
 namespace carina::server {
 
-std::optional<Result> FindResult(BlobStore& cache, const std::string& key) {
+std::shared_ptr<Result> FindResult(BlobStore& cache, const std::string& key) {
   const Blob entry = cache.Get(key);
-  Result result;
-  if (entry == nullptr || !result.ParseFromString(*entry)) return std::nullopt;
-  result.mutable_report()->set_cache_hit(true);
-  return result;
+  if (entry == nullptr) return nullptr;
+  // A report is hundreds of small objects, and allocating them one by one would be most of a hit's cost.
+  google::protobuf::ArenaOptions blocks;
+  blocks.start_block_size = blocks.max_block_size = 32 << 10;
+  const auto arena = std::make_shared<google::protobuf::Arena>(blocks);
+  auto* result = google::protobuf::Arena::CreateMessage<Result>(arena.get());
+  if (!result->ParseFromString(*entry)) return nullptr;
+  result->mutable_report()->set_cache_hit(true);
+  return {arena, result};
 }
 
 Result CachingRunner::Run(const Work& work, const std::stop_token& stop, const ProgressSink& on_progress) {
@@ -21,7 +26,7 @@ Result CachingRunner::Run(const Work& work, const std::stop_token& stop, const P
   }
   const auto release = [&](Leases* leases) { leases->Release(work.key); };
   const std::unique_ptr<Leases, decltype(release)> lease(leases_, release);
-  if (std::optional<Result> cached = FindResult(cache_, work.key)) return std::move(*cached);
+  if (const std::shared_ptr<Result> cached = FindResult(cache_, work.key)) return *cached;
 
   metrics_.compilations.Increment();
   Result result = compiler_.Run(work, stop, on_progress);

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "server/base/metrics.h"
 #include "server/jobs/runner.h"
 
 namespace carina::server {
 
-// The cached result of a key, with `cache_hit` set in its report.
-std::optional<Result> FindResult(BlobStore& cache, const std::string& key);
+// The cached result of a key, with `cache_hit` set in its report, or null. The caller has it to itself.
+std::shared_ptr<Result> FindResult(BlobStore& cache, const std::string& key);
 
 // Compiles only what is not cached by now and what no other replica is compiling. Caches successes only.
 class CachingRunner : public Runner {

@@ -53,15 +53,27 @@ void ReplayProgress(const v1::Report& report, const Sink<v1::CompileResponse>& s
   send(response, true);
 }
 
+void SendReport(const v1::Job& job, const Result& result, const Sink<v1::CompileResponse>& send) {
+  // A hit's report already has this job's target, so it is lent to a message on an arena, which never frees it.
+  if (result.report().has_target() && result.report().ByteSizeLong() < kChunkBytes) {
+    google::protobuf::Arena arena;
+    auto* response = google::protobuf::Arena::CreateMessage<v1::CompileResponse>(&arena);
+    response->unsafe_arena_set_allocated_report(const_cast<v1::Report*>(&result.report()));
+    return send(*response, true);
+  }
+  for (v1::Report& part : SplitReport(ReportFor(job, result))) {
+    v1::CompileResponse response;
+    *response.mutable_report() = std::move(part);
+    send(response, true);
+  }
+}
+
 void SendResult(const v1::Job& job, const Result& result, bool with_artifact, const Sink<v1::CompileResponse>& send) {
   if (job.cache_hit()) ReplayProgress(result.report(), send);
   v1::CompileResponse response;
   *response.mutable_job() = job;
   send(response, true);
-  for (v1::Report& part : SplitReport(ReportFor(job, result))) {
-    *response.mutable_report() = std::move(part);
-    send(response, true);
-  }
+  SendReport(job, result, send);
   for (size_t offset = 0; with_artifact && offset < result.artifact().size(); offset += kChunkBytes) {
     response.set_artifact_chunk(result.artifact().substr(offset, kChunkBytes));
     send(response, true);
@@ -175,8 +187,9 @@ Service::OpenJob Service::Open(const Caller& caller, const v1::Job& description,
   work.task.set_max_operators(settings_.max_operators);
   work.key = KeyOf("result", caller.tenant, settings_.fingerprint + job.model_digest() + work.task.SerializeAsString());
   job.set_result_key(work.key);
-  if (std::optional<Result> cached = FindResult(parts_.cache, work.key)) {
-    open.result = std::make_shared<const Result>(std::move(*cached));
+  if (const std::shared_ptr<Result> cached = FindResult(parts_.cache, work.key)) {
+    *cached->mutable_report()->mutable_target() = job.target();
+    open.result = cached;
     return open;
   }
   work.model = ModelOf(caller.tenant, model, job.model_digest());
@@ -277,7 +290,7 @@ v1::ListJobsResponse Service::ListJobs(const std::string& tenant, const v1::List
 v1::GetJobResponse Service::GetJob(const std::string& tenant, const std::string& id) {
   v1::GetJobResponse response;
   const v1::Job& job = *response.mutable_job() = parts_.history.Find(tenant, id);
-  const std::optional<Result> result = job.code() == 0 ? FindResult(parts_.cache, job.result_key()) : std::nullopt;
+  const std::shared_ptr<Result> result = job.code() == 0 ? FindResult(parts_.cache, job.result_key()) : nullptr;
   if (result) *response.mutable_report() = ReportFor(job, *result);
   return response;
 }
@@ -285,7 +298,7 @@ v1::GetJobResponse Service::GetJob(const std::string& tenant, const std::string&
 std::pair<v1::Job, Result> Service::GetResult(const std::string& tenant, const std::string& id) {
   v1::Job job = parts_.history.Find(tenant, id);
   if (job.code() != 0) throw StatusError(Code::kNotFound, "job {} failed, so it has no artifact", id);
-  std::optional<Result> result = FindResult(parts_.cache, job.result_key());
+  const std::shared_ptr<Result> result = FindResult(parts_.cache, job.result_key());
   if (!result) throw StatusError(Code::kNotFound, "the artifact of job {} has left the cache; compile again", id);
   *result->mutable_report() = ReportFor(job, *result);
   return {std::move(job), std::move(*result)};

@@ -1,5 +1,6 @@
 #include "server/rpc/rpc_server.h"
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
@@ -135,6 +136,8 @@ struct RpcServer::State {
 RpcServer::RpcServer(Service& service, const Address& address, const std::optional<TlsFiles>& tls)
     : state_(std::make_unique<State>(service)) {
   gpr_set_log_function([](gpr_log_func_args* line) { Log(Level::kWarning, "grpc", {{"message", line->message}}); });
+  // Debian builds Abseil with its deadlock detection on, which slows every lock inside gRPC.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
