@@ -5,7 +5,7 @@
 
 namespace carina {
 
-// Booleans are kInt8 holding 0 or 1, and TOSA's int48 is kInt64. kOpaque is a byte of something that only the CPU reads.
+// Booleans are kInt8 holding 0 or 1, and TOSA's int48 is kInt64. kOpaque is a byte that only the CPU reads.
 enum class DataType : uint8_t { kInt8, kUint8, kInt16, kUint16, kInt32, kInt64, kFloat32, kOpaque };
 
 constexpr int64_t SizeOf(DataType type) {

@@ -54,8 +54,8 @@ class Unsupported : public Error {
 }  // namespace carina
 
 // Guards an invariant, in release builds too. The arguments after the condition are a format and its values.
-#define CARINA_CHECK(condition, ...)                                         \
-  do {                                                                       \
-    if (!(condition)) [[unlikely]]                                           \
-      throw ::carina::InternalError(__VA_ARGS__);                            \
+#define CARINA_CHECK(condition, ...)              \
+  do {                                            \
+    if (!(condition)) [[unlikely]]                \
+      throw ::carina::InternalError(__VA_ARGS__); \
   } while (false)

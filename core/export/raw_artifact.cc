@@ -31,20 +31,26 @@ const NpuRun& OnlyRun(const tflite::Model& source, const CompiledModel& model) {
   return std::get<NpuRun>(steps[0]);
 }
 
-// Pickle's text protocol for numpy.array([items], dtype).
-std::string PickledArray(const std::vector<std::string>& items, std::string_view dtype) {
-  std::string text = "cnumpy\narray\n((";
-  for (const std::string& item : items) text += item;
-  return text + fmt::format("lV{}\ntR", dtype);
+// Pickles a one-dimensional array as an empty ndarray and its state, which calls nothing that a careful reader forbids.
+std::string PickledArray(size_t count, std::string_view dtype, std::string_view pickled_data) {
+  return fmt::format("cnumpy\nndarray\n((I0\nttR(I1\n(I{}\ntcnumpy\ndtype\n(V{}\ntRI00\n{}tb", count, dtype,
+                     pickled_data);
+}
+
+template <typename Number>
+std::string PickledNumbers(const std::vector<Number>& numbers, std::string_view dtype) {
+  const ByteView bytes = AsBytes(numbers);
+  std::string data = "B";  // Bytes, after their count.
+  for (int shift = 0; shift < 32; shift += 8) data += static_cast<char>(bytes.size() >> shift);
+  return PickledArray(numbers.size(), dtype, data.append(bytes.begin(), bytes.end()));
 }
 
 std::string PickledQuantization(const tflite::Quantization& quantization) {
-  std::vector<std::string> scales, zero_points;
-  for (const double scale : quantization.scales) scales.push_back(fmt::format("F{}\n", scale));
-  for (const int64_t zero_point : quantization.zero_points) zero_points.push_back(fmt::format("I{}\n", zero_point));
+  const std::vector<float> scales(quantization.scales.begin(), quantization.scales.end());
+  const std::vector<int32_t> zero_points(quantization.zero_points.begin(), quantization.zero_points.end());
   constexpr std::string_view kKinds[] = {"none", "per_tensor", "per_channel"};
   return fmt::format("(Vquant_type\nV{}\nVscale\n{}Vzero_point\n{}d", kKinds[std::min<size_t>(scales.size(), 2)],
-                     PickledArray(scales, "float32"), PickledArray(zero_points, "int32"));
+                     PickledNumbers(scales, "<f4"), PickledNumbers(zero_points, "<i4"));
 }
 
 class RawWriter {
@@ -82,7 +88,7 @@ class RawWriter {
 
   void AddTensors(const std::string& kind, const std::vector<int>& tensors, Region region) {
     std::vector<int64_t> shapes, sizes, offsets;
-    std::vector<std::string> quantizations;
+    std::string quantizations;
     for (const int index : tensors) {
       const tflite::Tensor tensor = CompiledTensor(source_, compiled_, index);
       const auto offset = compiled_.arena_offsets.find(index);
@@ -94,14 +100,14 @@ class RawWriter {
       for (const int64_t size : WithRank(tensor.shape, kRawRank)) shapes.push_back(size);
       sizes.push_back(tflite::BitsOf(tensor.type) / 8);
       offsets.push_back(offset->second - (region == kScratch ? compiled_.scratch_offset : 0));
-      quantizations.push_back(PickledQuantization(tensor.quantization));
+      quantizations += PickledQuantization(tensor.quantization);
     }
     const int64_t count = std::ssize(tensors);
     AddInts(kind + "_shape", {count, kRawRank}, shapes);
     AddInts(kind + "_elem_size", {count}, sizes);
     AddInts(kind + "_region", {count}, std::vector<int64_t>(count, region));
     AddInts(kind + "_offset", {count}, offsets);
-    const std::string pickle = PickledArray(quantizations, "O") + ".";
+    const std::string pickle = PickledArray(tensors.size(), "O", "(" + quantizations + "l") + ".";
     npz_.Add(kind + "_quantization", "|O", {count}, Bytes(pickle.begin(), pickle.end()));
   }
 
