@@ -9,6 +9,14 @@ namespace {
 // Less than this share of the cycles or the SRAM is not worth the reader's time.
 constexpr int64_t kLeastShare = 20;
 
+// Converters join the names of all the operators that they fused. The first one's last part says the most.
+std::string Shortened(const std::string& name) {
+  constexpr size_t kMaxLength = 48;
+  std::string first = name.substr(0, name.find(';'));
+  const size_t part = first.size() > kMaxLength ? first.find('/', first.size() - kMaxLength) : std::string::npos;
+  return part == std::string::npos ? first : "..." + first.substr(part);
+}
+
 // Layers that lose cycles for one reason.
 struct Cause {
   int64_t cycles = 0, worst_cycles = 0;
@@ -64,7 +72,7 @@ void AdviseOnLayers(const Report& report, const Accelerator& accelerator, std::v
     if (cause.cycles * kLeastShare < report.cycles) continue;
     advice.push_back({fmt::format("{}% of the cycles are lost in layers that {} ({} of them, above all '{}'): {}",
                                   100 * cause.cycles / report.cycles, text.first, cause.layers,
-                                  report.layers[cause.worst_layer].name, text.second),
+                                  Shortened(report.layers[cause.worst_layer].name), text.second),
                       cause.worst_layer, cause.cycles});
   }
 }
@@ -96,7 +104,7 @@ void AdviseOnSram(const Report& report, std::vector<Advice>& advice) {
   advice.push_back(
       {fmt::format(
            "the largest tensor in SRAM is '{}', of {} bytes: lower the resolution or the depth there to need less",
-           largest->name, largest->size_bytes),
+           Shortened(largest->name), largest->size_bytes),
        largest->first_layer, 0, largest->size_bytes});
 }
 

@@ -107,7 +107,7 @@ BuiltSubgraph Backend::Build(const npu::Program& program, int subgraph, int64_t 
         cycles += run.stream.cycles;
       return cycles;
     });
-    built.front = scheduler->front();
+    built.front = scheduler->Front();
     Verify(built.schedule, program);
     return ScheduleSummary(built.schedule);
   };

@@ -190,6 +190,14 @@ Schedule Scheduler::Choose(const Judge& judge) const {
   return frugal ? std::move(*frugal) : BestOf({least_bytes_}, INT64_MAX, kAnyCycles, judge).value();
 }
 
+std::vector<FrontPoint> Scheduler::Front() const {
+  const int64_t fitting = Within(least_bytes_, INT64_MAX, kOutlooks[0]).value().sram_limit;
+  std::vector<FrontPoint> front(std::ranges::upper_bound(front_, fitting, {}, &FrontPoint::sram_bytes) - 1,
+                                front_.end());
+  front.front().sram_bytes = fitting;
+  return front;
+}
+
 Range Scheduler::Bottleneck() const {
   const Path path = FastestPath(choices_, machine_, least_bytes_).value();
   const auto leg = std::ranges::max_element(path.legs, {}, [](const Path::Leg& leg) { return leg.choice.map_bytes; });

@@ -30,7 +30,8 @@ class Scheduler {
   // If nothing fits the budget, the smallest schedule. Its `sram_limit` is then above the budget.
   Schedule Choose(const Judge& judge) const;
 
-  const std::vector<FrontPoint>& front() const { return front_; }
+  // Its first point is a budget that really fits, gaps between buffers included.
+  std::vector<FrontPoint> Front() const;
   const Machine& machine() const { return machine_; }
   const Tiler& tiler() const { return tiler_; }
 

@@ -116,6 +116,12 @@ TEST_P(OnEachFamily, AMissedBudgetNamesOneThatFits) {
   EXPECT_EQ(Sound(Bottleneck(), options).report.sram_bytes, least);
 }
 
+TEST_P(OnEachFamily, TheFrontBeginsAtABudgetThatFits) {
+  CompileOptions options = OptionsFor(GetParam());
+  options.sram_budget_bytes = Try(ExampleNetwork(), options).report.front.front().sram_bytes;
+  EXPECT_EQ(Try(ExampleNetwork(), options).message, "");
+}
+
 TEST_P(OnEachFamily, DedicatedSramFitsAnyBudget) {
   CompileOptions options = OptionsFor(GetParam(), "Dedicated_Sram");
   for (const int64_t budget : {0, 1024, 30000}) {
