@@ -36,7 +36,8 @@ Run GenerateRun(const npu::Program& program, const Schedule& schedule, const Pla
     run.weight_buffers.push_back({load.dma.destination.bytes, {std::min(first, user), user + 1}});
   }
   TileAndPrice(commands, tiler, machine);
-  run.commands = Interleave(commands, std::move(table_loads), std::move(sram_loads), machine);
+  Interleave(commands, std::move(table_loads), std::move(sram_loads), machine);
+  run.commands = std::move(commands);
   run.stream = Assemble(run.commands, machine);
   if (std::ssize(run.stream.words) > isa::kMaxStreamWords) {
     throw InputError("the model needs {} bytes of commands in a row, and the driver takes at most 16 MiB",

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <ranges>
 
 #include "core/base/math.h"
 #include "core/codegen/loads.h"
@@ -15,6 +16,13 @@ bool Continues(const Dma& first, const Dma& second) {
   return first.source.bytes.end == second.source.bytes.begin &&
          first.destination.bytes.end == second.destination.bytes.begin;
 }
+
+struct PlacedLoad {
+  int64_t before;  // The index of a command.
+  Dma dma;
+  Cost cost;
+  int64_t step;
+};
 
 // Plays the commands on a timeline, and slips loads in where the command processor would be waiting anyway.
 class Interleaver {
@@ -33,7 +41,7 @@ class Interleaver {
     }
   }
 
-  std::vector<Command> Run() {
+  std::vector<PlacedLoad> Run() {
     for (now_ = 0; now_ < std::ssize(commands_); ++now_) {
       while (IssueLoad()) {
       }
@@ -46,7 +54,6 @@ class Interleaver {
         timeline_.Issue(Wait::Queue::kDma, command.cost, kDmaWords);
         needed_dmas_[now_ + 1] = ++dmas_;
       }
-      result_.push_back(command);
     }
     return std::move(result_);
   }
@@ -109,7 +116,7 @@ class Interleaver {
     const Cost cost = CostOf(dma, machine_);
     trial.Issue(Wait::Queue::kDma, cost, kDmaWords);
     timeline_ = trial;
-    result_.push_back({dma, cost, commands_[load.use.begin].step, true});
+    result_.push_back({now_, dma, cost, commands_[load.use.begin].step});
     return true;
   }
 
@@ -147,15 +154,25 @@ class Interleaver {
   std::vector<double> work_before_ = {0};
   std::vector<int64_t> kernels_before_ = {0};
   std::vector<int64_t> needed_dmas_;  // For each command, how many DMAs must have finished.
-  std::vector<Command> result_;
+  std::vector<PlacedLoad> result_;
   int64_t now_ = 0, dmas_ = 0, next_transfer_ = 0;
 };
 
 }  // namespace
 
-std::vector<Command> Interleave(const std::vector<Command>& commands, std::vector<Prefetch> table_loads,
-                                std::vector<Prefetch> sram_loads, const Machine& machine) {
-  return Interleaver(commands, std::move(table_loads), std::move(sram_loads), machine).Run();
+void Interleave(std::vector<Command>& commands, std::vector<Prefetch> table_loads, std::vector<Prefetch> sram_loads,
+                const Machine& machine) {
+  const std::vector<PlacedLoad> loads =
+      Interleaver(commands, std::move(table_loads), std::move(sram_loads), machine).Run();
+  // In place and from the back, since the commands are the largest thing that a compilation holds.
+  int64_t unmoved = std::ssize(commands);
+  commands.resize(commands.size() + loads.size());
+  auto filled = commands.end();
+  for (const PlacedLoad& load : std::views::reverse(loads)) {
+    filled = std::move_backward(commands.begin() + load.before, commands.begin() + unmoved, filled);
+    *--filled = {load.dma, load.cost, load.step, true};
+    unmoved = load.before;
+  }
 }
 
 }  // namespace carina

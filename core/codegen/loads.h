@@ -26,7 +26,7 @@ std::vector<Prefetch> LoadIntoSram(std::vector<Command>& commands, const npu::Pr
 
 // Merges the loads into the commands, each as early as it can go without holding up a kernel, and joins adjacent ones
 // where none then arrives late. The commands must have their costs.
-std::vector<Command> Interleave(const std::vector<Command>& commands, std::vector<Prefetch> table_loads,
-                                std::vector<Prefetch> sram_loads, const Machine& machine);
+void Interleave(std::vector<Command>& commands, std::vector<Prefetch> table_loads, std::vector<Prefetch> sram_loads,
+                const Machine& machine);
 
 }  // namespace carina

@@ -44,7 +44,12 @@ std::vector<Command> Unroll(const npu::Program& program, const Schedule& schedul
     if (program[id].constant) storage.offset = constants.buffer_offsets[static_cast<size_t>(id)];
     return storage;
   };
+  size_t count = 0;
+  for (const Group& group : groups) {
+    for (const Stripe& stripe : group.stripes) count += constants.layers[stripe.step].slices.size();
+  }
   std::vector<Command> commands;
+  commands.reserve(2 * count);  // With room for the loads.
   const auto add = [&](int64_t step, const SliceConstants& slice, Range rows) {
     const npu::Layer& layer = *program.layer(step);
     while (!rows.empty()) {

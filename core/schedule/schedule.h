@@ -19,6 +19,8 @@ struct Storage {
   int64_t ring_rows = 0;  // If not 0, only so many rows are kept, row r at r modulo this.
   int64_t offset = 0;
   Range live;  // The steps for which its bytes are taken; empty if it takes none.
+
+  bool operator==(const Storage&) const = default;
 };
 
 int64_t RowPitch(const npu::Buffer& buffer, bool bricks);
@@ -47,17 +49,23 @@ struct LayerPlan {
   bool buffers_weights = false;  // They are brought into SRAM first, if room is found.
   Tiling tiling;                 // For the usual stripe. All stripes share its order of weights.
   int64_t slice_bytes = 0;       // Estimated, of one slice's weights and scales.
+
+  bool operator==(const LayerPlan&) const = default;
 };
 
 struct Stripe {
   int64_t step = 0;
   Range rows;
+
+  bool operator==(const Stripe&) const = default;
 };
 
 // Consecutive steps that take turns, or one step alone.
 struct Group {
   Range steps;
   std::vector<Stripe> stripes;  // In order. A step on the CPU has none.
+
+  bool operator==(const Group&) const = default;
 };
 
 struct Schedule {
@@ -68,6 +76,8 @@ struct Schedule {
   Region sram = Region::kArena;
   int64_t sram_limit = 0;        // Weights may be put wherever SRAM is free below this,
   bool loads_constants = false;  // and so may constant inputs.
+
+  bool operator==(const Schedule&) const = default;
 };
 
 std::string ToString(const Schedule& schedule);

@@ -158,15 +158,17 @@ std::optional<Schedule> Scheduler::BestOf(const std::vector<int64_t>& sizes, int
                                           const Judge& judge) const {
   const size_t outlooks = options_.may_buffer ? std::size(kOutlooks) : 1;
   std::vector<std::optional<Schedule>> schedules(sizes.size() * outlooks);
-  std::vector<double> cycles(schedules.size());
   executor_.ForEach(schedules.size(), [&](size_t k) {
     if (stop_.stop_requested()) throw Cancelled();
     schedules[k] = Within(sizes[k / outlooks], limit_bytes, kOutlooks[k % outlooks]);
-    if (schedules[k] && schedules.size() > 1) cycles[k] = judge(*schedules[k]);
   });
+  // To judge a schedule is to generate it, so that is left for those that have a rival.
+  std::erase(schedules, std::nullopt);
+  schedules.erase(std::unique(schedules.begin(), schedules.end()), schedules.end());
+  std::vector<double> cycles(schedules.size());
+  if (schedules.size() > 1) executor_.ForEach(schedules.size(), [&](size_t k) { cycles[k] = judge(*schedules[k]); });
   std::optional<size_t> best;
   for (size_t k = 0; k < schedules.size(); ++k) {
-    if (!schedules[k]) continue;
     const int64_t more_bytes = best ? schedules[k]->sram_limit - schedules[*best]->sram_limit : 0;
     const double handicap = more_bytes > 0 ? 1 + worth : more_bytes < 0 ? 1 / (1 + worth) : 1;
     if (!best || cycles[k] * handicap < cycles[*best]) best = k;

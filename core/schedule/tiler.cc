@@ -208,23 +208,31 @@ Kernel Tiler::Probe(const Request& request) const {
 }
 
 Tiled Tiler::Best(const Request& request) const {
-  const Kernel probe = Probe(request);
+  const npu::Layer& layer = *usage_.program().layer(request.step);
   const Accelerator& accelerator = machine_.accelerator;
-  if (npu::IsDma(probe.function())) {
+  if (npu::IsDma(layer.function())) {
+    const Kernel probe = Probe(request);
     const int64_t bytes = probe.output.shape.volume() * SizeOf(probe.output.type);
     const Cost cost = CostOf(Dma{{probe.inputs[0].region, {0, bytes}}, {probe.output.region, {0, bytes}}}, machine_);
     return {.body = cost.body, .latency = cost.fill + cost.drain, .external_load = cost.load[kExternalPort]};
   }
 
   const Region constants = request.weights_in_sram ? usage_.sram() : Region::kConstants;
-  int64_t ports = 2 * machine_.PortOf(constants) + machine_.PortOf(probe.output.region);
-  for (const FeatureMap& map : probe.inputs) ports = 2 * ports + machine_.PortOf(map.region);
-  const std::array<int64_t, 3> key = {probe.box[0].size(), request.depth, ports};
+  int64_t ports = machine_.PortOf(constants);
+  int position = 0;
+  const auto add_port = [&](const npu::Map& map) {
+    const bool rolls = (request.rolling_maps >> position++ & 1) != 0;
+    ports = 2 * ports + machine_.PortOf(rolls ? usage_.sram() : usage_.WholeStorage(map.buffer).region);
+  };
+  add_port(layer.output);
+  layer.ForEachRead([&](const npu::Stage&, const npu::Input& input) { add_port(input.map); });
+  const std::array<int64_t, 3> key = {std::min(request.rows, layer.shape.height), request.depth, ports};
   Kind& kind = kinds_[kind_of_step_[request.step]];
   {
     const std::scoped_lock lock(kind.mutex);
     if (const auto found = kind.known.find(key); found != kind.known.end()) return found->second;
   }
+  const Kernel probe = Probe(request);
   if (probe.layer->weights)
     std::call_once(kind.analysed, [&] { kind.statistics = AnalyseFilter(FilterOf(*probe.layer->weights)); });
 

@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "core/weights/vectors.h"
+
 namespace carina::weights {
 namespace {
 
@@ -254,6 +256,8 @@ class SliceSearch {
 
 }  // namespace
 
-SlicePlan PlanSlices(ByteView symbols, Alphabet alphabet) { return SliceSearch(symbols, alphabet).Run(); }
+SlicePlan PlanSlices(ByteView symbols, Alphabet alphabet) {
+  return WithWidestVectors([&] { return SliceSearch(symbols, alphabet).Run(); });
+}
 
 }  // namespace carina::weights

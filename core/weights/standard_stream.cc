@@ -11,6 +11,7 @@
 #include "core/weights/bit_buffer.h"
 #include "core/weights/slice_plan.h"
 #include "core/weights/streams.h"
+#include "core/weights/vectors.h"
 
 namespace carina::weights {
 namespace {
@@ -75,8 +76,10 @@ void PackInBatches(ByteView symbols, const FragmentTable& table, uint8_t* to) {
 }
 
 void PackField(ByteView symbols, const FragmentTable& table, uint8_t* to) {
-  (table.max_bits <= 5 ? PackInBatches<11> : (table.max_bits <= 9 ? PackInBatches<6> : PackInBatches<3>))(symbols,
-                                                                                                          table, to);
+  WithWidestVectors([&] {
+    if (table.max_bits <= 5) return PackInBatches<11>(symbols, table, to);
+    table.max_bits <= 9 ? PackInBatches<6>(symbols, table, to) : PackInBatches<3>(symbols, table, to);
+  });
 }
 
 class StreamWriter {
@@ -116,6 +119,7 @@ class StreamWriter {
     });
     stream_.resize(size_bits_ / 8);
     stream_.resize(RoundUp(std::ssize(stream_), 16), 0xFF);
+    stream_.shrink_to_fit();
     return std::move(stream_);
   }
 
@@ -165,8 +169,10 @@ class StreamWriter {
       out.Put(slice.coding.truncated() ? 1 : 0, 1);
       out.Put(new_palette ? 1 : 0, 1);
       if (new_palette) WritePalette(palette, out);
-      out = WriteChunks(slice, slice.coding.remainder_bits(palette), std::ssize(indexed),
-                        static_cast<int64_t>(run_count), out);
+      out = WithWidestVectors([&] {
+        return WriteChunks(slice, slice.coding.remainder_bits(palette), std::ssize(indexed),
+                           static_cast<int64_t>(run_count), out);
+      });
     });
     return taken;
   }
