@@ -66,11 +66,6 @@ int NearestTouch(const Kernel& previous, const Kernel& next, const Accelerator& 
         part[1].end = std::min(part[1].end + 1, map.shape.width);
       }
       if (reduces) part[2] = {job % slices * slice, std::min((job % slices + 1) * slice, next.ifm_depth())};
-      // A resize may fetch the next row and column even where they weigh nothing.
-      if (npu::IsResize(stage.function)) {
-        part[0].end = std::min(part[0].end + 1, map.shape.height);
-        part[1].end = std::min(part[1].end + 1, map.shape.width);
-      }
       nearest(BytesOf(map, part), job);
     });
     if (MayOverlap(next.output, previous.output)) nearest(Written(next, block), job);
