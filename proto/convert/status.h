@@ -61,6 +61,8 @@ StatusError CurrentStatus();
 // The trailer that carries StatusError::retry_after().
 inline constexpr char kRetryAfterKey[] = "retry-after-ms";
 
+inline constexpr int kMaxEstimateTargets = 256;
+
 // Models and artifacts travel in pieces of this size.
 inline constexpr size_t kChunkBytes = 1 << 20;
 

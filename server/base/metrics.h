@@ -6,19 +6,13 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
-#include <chrono>
 #include <string>
 #include <string_view>
 
 #include "proto/convert/status.h"
+#include "server/base/clock.h"
 
 namespace carina::server {
-
-using Clock = std::chrono::steady_clock;
-
-inline double SecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 // All that /metrics shows. No label names a tenant, a model or a job. Thread-safe.
 struct Metrics {

@@ -21,7 +21,7 @@ HttpServer::HttpServer(Service& service, const Metrics& metrics, HttpSettings se
     : service_(service),
       metrics_(metrics),
       settings_(std::move(settings)),
-      listener_(settings_.address, settings_.tls, [this](Socket& socket) {
+      listener_(settings_.address, settings_.tls, settings_.max_connections, [this](Socket& socket) {
         ServeExchanges(socket, settings_.patience, [this](Exchange& exchange) { Handle(exchange); });
       }) {}
 

@@ -17,6 +17,7 @@ struct HttpSettings {
   // keeps a web page from reaching this server by pointing its own name at it.
   std::vector<std::string> host_names;
   std::chrono::milliseconds patience{10'000};
+  size_t max_connections = 256;
   std::map<std::string, std::string_view, std::less<>> pages;  // The dashboard's files, by path.
 };
 

@@ -7,6 +7,7 @@
 #include <boost/asio/thread_pool.hpp>
 #include <cmath>
 #include <condition_variable>
+#include <set>
 
 namespace carina::server {
 
@@ -74,8 +75,10 @@ void Scheduler::CheckRoom(const std::string& tenant, Urgency urgency, const Work
   const auto* waiting = queue_.Waiting(tenant, urgency);
   if (waiting == nullptr) return;
   int64_t bytes = std::ssize(*work.model);
-  for (const auto& flight : *waiting) bytes += std::ssize(*flight->work.model);
-  if (std::ssize(*waiting) < limits_.max_jobs && bytes <= limits_.max_model_bytes) return;
+  std::set<Blob> counted = {work.model};  // The jobs of a sweep share theirs.
+  for (const auto& flight : *waiting)
+    bytes += counted.insert(flight->work.model).second ? std::ssize(*flight->work.model) : 0;
+  if (std::ssize(*waiting) < limits_.max_jobs && (counted.size() == 1 || bytes <= limits_.max_model_bytes)) return;
   // Long enough for half of the backlog to clear.
   const double seconds = typical_seconds_ * static_cast<double>(waiting->size()) / 2 / limits_.workers;
   const std::chrono::milliseconds wait(std::lround(1000 * std::clamp(seconds, 0.05, 10.0)));

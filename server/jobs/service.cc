@@ -15,8 +15,7 @@ namespace carina::server {
 namespace {
 
 constexpr size_t kMaxLabels = 16, kMaxLabelBytes = 256, kMaxOptionBytes = 4096;
-constexpr int kMaxEstimateTargets = 256;
-constexpr int kUploadsAtOnce = 4;  // Of the largest size.
+constexpr int kUploadsAtOnce = 4, kUploadsOfTenant = 2;  // Of the largest size.
 constexpr std::chrono::milliseconds kDepartureCheck(20);
 
 // The tenant is part of every key, so nobody can learn what another tenant has sent by asking for it.
@@ -154,7 +153,13 @@ void Service::Estimate(const Caller& caller, const v1::EstimateRequest& request,
   std::deque<OpenJob> window;
   for (int index = 0, opened = 0; index < request.targets_size(); ++index, window.pop_front()) {
     for (; opened < std::min(index + window_size, request.targets_size()); ++opened) {
-      window.push_back(Open(caller, description, request.model(), request.targets(opened), request.priority()));
+      try {
+        window.push_back(Open(caller, description, request.model(), request.targets(opened), request.priority()));
+      } catch (const StatusError& error) {
+        // To give up at a full queue would stop the jobs that are about to make room.
+        if (error.code() != Code::kResourceExhausted || window.empty()) throw;
+        break;
+      }
     }
     OpenJob& open = window.front();
     Close(caller, open, [](const Scheduler::News&) {});
@@ -240,7 +245,7 @@ void Service::Record(const std::string& tenant, OpenJob& open) {
   if (job.result_key().empty()) return;
   (job.cache_hit() ? parts_.metrics.cache_hits : parts_.metrics.cache_misses).Increment();
   const std::lock_guard lock(mutex_);
-  ++(job.cache_hit() ? hit_counts_[tenant].hits : hit_counts_[tenant].misses);
+  ++(job.cache_hit() ? tallies_[tenant].hits : tallies_[tenant].misses);
 }
 
 Blob Service::ModelOf(const std::string& tenant, const v1::Model& model, const std::string& digest) {
@@ -258,19 +263,27 @@ void Service::CheckModelSize(int64_t bytes) const {
                     FormatBytes(settings_.max_model_bytes));
 }
 
+bool Service::CountUpload(const std::string& tenant, int64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  const int64_t own = tallies_[tenant].uploading_bytes += bytes;
+  uploading_bytes_ += bytes;
+  return own <= kUploadsOfTenant * settings_.max_model_bytes &&
+         uploading_bytes_ <= kUploadsAtOnce * settings_.max_model_bytes;
+}
+
 v1::UploadModelResponse Service::UploadModel(const std::string& tenant,
                                              const std::function<bool(v1::UploadModelRequest&)>& read) {
   std::string content;
   int64_t counted = 0;
-  const auto uncount = [this](const int64_t* bytes) { uploading_bytes_ -= *bytes; };
+  const auto uncount = [&](const int64_t* bytes) { CountUpload(tenant, -*bytes); };
   const std::unique_ptr<int64_t, decltype(uncount)> share(&counted, uncount);
   int64_t announced = 0;
   for (v1::UploadModelRequest piece; read(piece);) {
     announced = std::max(announced, piece.total_bytes());
     counted += std::ssize(piece.chunk());
-    const int64_t by_everyone = uploading_bytes_ += std::ssize(piece.chunk());
+    const bool has_room = CountUpload(tenant, std::ssize(piece.chunk()));
     CheckModelSize(std::max(announced, counted));
-    if (by_everyone > kUploadsAtOnce * settings_.max_model_bytes) {
+    if (!has_room) {
       throw StatusError(Code::kResourceExhausted, "too many uploads at once").RetryAfter(std::chrono::seconds(1));
     }
     content += piece.chunk();
@@ -318,8 +331,8 @@ v1::GetStatusResponse Service::GetStatus(const std::string& tenant) {
   status.set_max_cache_bytes(settings_.max_cache_bytes);
   status.set_uptime_seconds(SecondsSince(start_));
   const std::lock_guard lock(mutex_);
-  status.set_cache_hits(hit_counts_[tenant].hits);
-  status.set_cache_misses(hit_counts_[tenant].misses);
+  status.set_cache_hits(tallies_[tenant].hits);
+  status.set_cache_misses(tallies_[tenant].misses);
   return status;
 }
 

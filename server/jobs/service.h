@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -66,8 +65,8 @@ class Service {
     std::unique_ptr<Scheduler::Ticket> ticket;  // Null if the result was known at once.
     std::shared_ptr<const Result> result;
   };
-  struct HitCounts {
-    int64_t hits = 0, misses = 0;
+  struct Tally {
+    int64_t hits = 0, misses = 0, uploading_bytes = 0;
   };
 
   template <typename Request>
@@ -78,13 +77,15 @@ class Service {
   void Record(const std::string& tenant, OpenJob& open);
   Blob ModelOf(const std::string& tenant, const v1::Model& model, const std::string& digest);
   void CheckModelSize(int64_t bytes) const;
+  // Returns whether the unfinished uploads are within their limits.
+  bool CountUpload(const std::string& tenant, int64_t bytes);
 
   const Parts parts_;
   const ServiceSettings settings_;
   const Clock::time_point start_ = Clock::now();
-  std::atomic<int64_t> uploading_bytes_ = 0;
   std::mutex mutex_;
-  std::map<std::string, HitCounts> hit_counts_;
+  std::map<std::string, Tally> tallies_;  // By tenant.
+  int64_t uploading_bytes_ = 0;
 };
 
 }  // namespace carina::server

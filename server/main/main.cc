@@ -43,11 +43,11 @@ sigset_t PrepareProcess() {
 void Serve(Settings settings) {
   const sigset_t stops = PrepareProcess();
   Metrics metrics;
-  const std::filesystem::path folder = settings.cache_folder / "v1";
+  const std::filesystem::path& folder = settings.cache_folder;
   if (std::error_code error; !std::filesystem::create_directories(folder, error) && error) {
     Log(Level::kWarning, "cannot make the cache folder", {{"path", folder.string()}, {"reason", error.message()}});
   }
-  DiskStore disk(folder / "blobs", settings.service.max_cache_bytes, metrics);
+  DiskStore disk(folder / "blobs/v1", settings.service.max_cache_bytes, metrics);
   std::vector<BlobStore*> tiers = {&disk};
   std::unique_ptr<RedisStore> redis;
   std::unique_ptr<JobLog> sqlite;
@@ -58,7 +58,7 @@ void Serve(Settings settings) {
     sqlite = OpenSqliteLog(folder / "jobs.sqlite", settings.max_history);
   }
   Cache cache(settings.memory_cache_bytes, tiers, metrics);
-  History history(redis != nullptr ? *redis : *sqlite, metrics);
+  History history(redis != nullptr ? *redis : *sqlite, metrics, redis != nullptr);
 
   WorkerPool pool(settings.pool, metrics);
   CachingRunner runner(pool, cache, redis.get(), metrics);

@@ -159,6 +159,8 @@ std::optional<Settings> ReadSettings(std::span<char* const> arguments) {
   }
   if (settings.service.max_model_bytes > 1024 * kMebibyte) throw UsageError("--max-model-size may be 1GiB at most");
   if (settings.lease_time < std::chrono::milliseconds(100)) throw UsageError("--lease-time must be 100ms or more");
+  settings.http.max_connections =
+      std::max<size_t>(settings.http.max_connections, size_t{4} * settings.access.max_open_calls);
   ApplySecurity(settings, extras);
   ApplyWorkers(settings, extras, machine);
   if (settings.redis) {

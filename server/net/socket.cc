@@ -15,8 +15,8 @@
 #include <optional>
 #include <thread>
 
+#include "server/base/clock.h"
 #include "server/base/log.h"
-#include "server/base/metrics.h"
 
 namespace carina::server {
 
@@ -163,7 +163,6 @@ std::string Socket::PeerName() const {
 }
 
 struct Listener::State {
-  static constexpr size_t kMaxConnections = 256;
   static constexpr std::chrono::seconds kHandshakePatience{10};
 
   void AcceptUntilClosed() {
@@ -182,11 +181,17 @@ struct Listener::State {
       if (socket == nullptr) {
         // Out of descriptors, or closing.
         changed.wait_for(lock, std::chrono::milliseconds(100), [this] { return closing; });
-      } else if (open.size() < kMaxConnections) {
-        open[socket.get()] = socket;
-        std::thread([this, borrowed = socket.get()] { Serve(*borrowed); }).detach();
+      } else if (open.size() < max_connections) {
+        Start(socket);
       }
     }
+  }
+
+  void Start(const std::shared_ptr<Socket>& socket) try {
+    std::thread([this, borrowed = socket.get()] { Serve(*borrowed); }).detach();
+    open[socket.get()] = socket;
+  } catch (const std::system_error& error) {
+    Log(Level::kWarning, "no thread for a connection", {{"reason", error.what()}});
   }
 
   void Serve(Socket& socket) {
@@ -205,6 +210,7 @@ struct Listener::State {
   }
 
   std::shared_ptr<TlsContext> tls;
+  size_t max_connections = 0;
   std::function<void(Socket&)> serve;
   asio::io_context io{1};
   tcp::acceptor acceptor{io};
@@ -215,9 +221,11 @@ struct Listener::State {
   std::jthread accepting;
 };
 
-Listener::Listener(const Address& address, std::shared_ptr<TlsContext> tls, std::function<void(Socket&)> serve)
+Listener::Listener(const Address& address, std::shared_ptr<TlsContext> tls, size_t max_connections,
+                   std::function<void(Socket&)> serve)
     : state_(std::make_unique<State>()) {
   state_->tls = std::move(tls);
+  state_->max_connections = max_connections;
   state_->serve = std::move(serve);
   try {
     const tcp::endpoint endpoint =

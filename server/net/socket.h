@@ -67,11 +67,12 @@ class Socket {
   std::unique_ptr<State> state_;
 };
 
-// Gives each connection a thread. Connections beyond a limit are closed at once.
+// Gives each connection a thread. Connections beyond `max_connections` are closed at once.
 class Listener {
  public:
   // Throws InputError if the address cannot be had. `tls` may be null.
-  Listener(const Address& address, std::shared_ptr<TlsContext> tls, std::function<void(Socket&)> serve);
+  Listener(const Address& address, std::shared_ptr<TlsContext> tls, size_t max_connections,
+           std::function<void(Socket&)> serve);
   // Breaks the open connections, and waits for their threads.
   ~Listener();
 

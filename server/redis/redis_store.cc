@@ -44,6 +44,11 @@ bool RedisStore::Put(const std::string& key, const Blob& blob) {
   return Try({"SET", RedisKey("blob", key), Seal(key, *blob), "EX", kBlobSeconds}).has_value();
 }
 
+void RedisStore::Touch(const std::string& key, const Blob& blob) {
+  if (const std::lock_guard lock(mutex_); !touched_.insert(key).second) return;
+  if (Try({"EXPIRE", RedisKey("blob", key), kBlobSeconds}) == RedisClient::Reply{"0"}) Put(key, blob);
+}
+
 // A tenant's jobs are one sorted set. Each member is an id, a space and the record, so they sort by id.
 void RedisStore::Write(std::span<const JobRecord> records) {
   std::map<std::string, std::vector<std::string>> members;
@@ -96,6 +101,7 @@ void RedisStore::RenewLeases(const std::stop_token& stop) {
   std::condition_variable_any never;
   std::unique_lock lock(mutex_);
   while (!never.wait_for(lock, stop, lease_time_ / 3, [&] { return stop.stop_requested(); })) {
+    touched_.clear();
     const std::multiset<std::string> held = held_;
     lock.unlock();
     for (const std::string& key : held) SetOwnLease(key, lease_time_);

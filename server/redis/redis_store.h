@@ -17,6 +17,8 @@ class RedisStore : public BlobStore, public JobLog, public Leases {
 
   Blob Get(const std::string& key) override;
   bool Put(const std::string& key, const Blob& blob) override;
+  // Now and then renews the blob, or puts it back if Redis has lost it, so that the other replicas have it too.
+  void Touch(const std::string& key, const Blob& blob) override;
 
   void Write(std::span<const JobRecord> records) override;
   void Scan(const std::string& tenant, const std::string& last_id,
@@ -38,6 +40,7 @@ class RedisStore : public BlobStore, public JobLog, public Leases {
   Metrics& metrics_;
   std::mutex mutex_;
   std::multiset<std::string> held_;
+  std::set<std::string> touched_;  // Since the leases were last renewed.
   std::jthread renewer_;
 };
 

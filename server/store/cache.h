@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -28,6 +30,8 @@ class Cache : public BlobStore {
   prometheus::Gauge& gauge_;
   std::mutex mutex_;
   Lru<Blob> memory_;
+  std::map<std::string, Blob::weak_type> lent_;  // Too large to keep, but shared for as long as anyone holds them.
+  std::array<std::mutex, 64> readers_;
 };
 
 }  // namespace carina::server

@@ -37,7 +37,7 @@ Blob DiskStore::Get(const std::string& key) {
   if (!fs::exists(PathOf(key), ignored)) return nullptr;
   try {
     if (Blob blob = Unseal(key, ReadFile(PathOf(key)))) {
-      Touch(key);
+      Touch(key, blob);
       return blob;
     }
     metrics_.damaged_entries.Increment();
@@ -63,7 +63,7 @@ bool DiskStore::Put(const std::string& key, const Blob& blob) {
   return true;
 }
 
-void DiskStore::Touch(const std::string& key) {
+void DiskStore::Touch(const std::string& key, const Blob& /*blob*/) {
   const FileTime now = FileTime::clock::now();
   const std::lock_guard lock(mutex_);
   FileTime* used = files_.Find(key);

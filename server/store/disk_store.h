@@ -18,7 +18,7 @@ class DiskStore : public BlobStore {
 
   Blob Get(const std::string& key) override;
   bool Put(const std::string& key, const Blob& blob) override;
-  void Touch(const std::string& key) override;
+  void Touch(const std::string& key, const Blob& blob) override;
 
  private:
   using FileTime = std::filesystem::file_time_type;

@@ -13,6 +13,7 @@ namespace {
 constexpr size_t kMaxUnwritten = 10'000;
 constexpr int kDefaultPageSize = 50, kMaxPageSize = 500;
 constexpr size_t kMaxPageBytes = 3 << 20;
+constexpr std::chrono::milliseconds kBatchInterval(20), kRecoveryInterval(1000);
 
 bool MatchesFilter(const v1::Job& job, const v1::ListJobsRequest& filter) {
   if (!filter.page_token().empty() && job.id() >= filter.page_token()) return false;
@@ -32,8 +33,11 @@ std::string NewJobId() {
   return fmt::format("{:014x}{:012x}", now / std::chrono::microseconds(1), random >> 16);
 }
 
-History::History(JobLog& log, Metrics& metrics)
-    : log_(log), metrics_(metrics), writer_([this](const std::stop_token& stop) { WriteBatches(stop); }) {}
+History::History(JobLog& log, Metrics& metrics, bool is_shared)
+    : log_(log),
+      metrics_(metrics),
+      is_shared_(is_shared),
+      writer_([this](const std::stop_token& stop) { WriteBatches(stop); }) {}
 
 void History::Append(const std::string& tenant, const v1::Job& job) {
   JobRecord record{tenant, job.id(), job.SerializeAsString()};
@@ -47,10 +51,16 @@ v1::Job History::Find(const std::string& tenant, const std::string& id) {
     if (job.id() == id) return std::move(job);
   }
   v1::Job found;
-  Scan(tenant, id, [&](v1::Job& job) {
+  const auto take = [&](v1::Job& job) {
     found.Swap(&job);
     return false;
-  });
+  };
+  Scan(tenant, id, take);
+  if (is_shared_ && found.id() != id) {
+    // The replica that has just named the job may not have written it yet.
+    std::this_thread::sleep_for(5 * kBatchInterval);
+    Scan(tenant, id, take);
+  }
   if (id.empty() || found.id() != id) throw StatusError(Code::kNotFound, "there is no job '{}'", id);
   return found;
 }
@@ -120,7 +130,7 @@ void History::WriteBatches(const std::stop_token& stop) {
     lock.lock();
     unwritten_.erase(unwritten_.begin(), unwritten_.begin() + std::ssize(batch));
     // Lets the next batch gather, or the storage recover.
-    appended_.wait_for(lock, stop, std::chrono::milliseconds(batch.empty() ? 1000 : 20), [] { return false; });
+    appended_.wait_for(lock, stop, batch.empty() ? kRecoveryInterval : kBatchInterval, [] { return false; });
   }
 }
 

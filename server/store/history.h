@@ -18,7 +18,8 @@ std::string NewJobId();
 // while the log is out of order, they are served from memory. Thread-safe.
 class History {
  public:
-  History(JobLog& log, Metrics& metrics);
+  // With `is_shared`, other replicas write to the log too.
+  History(JobLog& log, Metrics& metrics, bool is_shared = false);
 
   void Append(const std::string& tenant, const v1::Job& job);
 
@@ -33,6 +34,7 @@ class History {
 
   JobLog& log_;
   Metrics& metrics_;
+  const bool is_shared_;
   std::mutex mutex_;
   std::condition_variable_any appended_;
   std::vector<JobRecord> unwritten_;

@@ -65,8 +65,15 @@ class SqliteLog : public JobLog {
     const int status = sqlite3_open(path.c_str(), &opened);
     database_.reset(opened);
     if (status != SQLITE_OK) throw SqliteError(opened);
+    Execute("PRAGMA busy_timeout = 2000");
+    if (Statement version(opened, "PRAGMA user_version");
+        version.Step() && version.FirstColumn() != "0" && version.FirstColumn() != "1") {
+      throw InputError(
+          "{} is a job history of format {}, from a later version of Carina; move it away to start a new one", path,
+          version.FirstColumn());
+    }
     Execute(
-        "PRAGMA busy_timeout = 2000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = 1;"
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = 1;"
         "CREATE TABLE IF NOT EXISTS jobs (tenant BLOB, id BLOB, job BLOB, PRIMARY KEY (tenant, id))");
   }
 

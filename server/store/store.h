@@ -23,7 +23,7 @@ class BlobStore {
   // Returns whether it was kept.
   virtual bool Put(const std::string& key, const Blob& blob) = 0;
   // Notes a use that a faster tier served.
-  virtual void Touch(const std::string& /*key*/) {}
+  virtual void Touch(const std::string& /*key*/, const Blob& /*blob*/) {}
 };
 
 struct JobRecord {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "server/base/metrics.h"
+#include "server/base/clock.h"
 
 namespace carina::server {
 

@@ -92,5 +92,30 @@ TEST_F(CacheTest, ADamagedHistoryIsSetAsideAndANewOneBegun) {
   EXPECT_EQ(ReadFile(folder / "jobs.sqlite.damaged"), std::string(5000, 'x'));
 }
 
+TEST_F(CacheTest, CallersShareABlobThatIsTooLargeToKeep) {
+  DiskStore disk(folder.path(), 1 << 20, metrics);
+  disk.Put("large", Filled(5000));
+  Cache cache(4096, {&disk}, metrics);
+  std::array<Blob, 8> seen;
+  {
+    std::vector<std::jthread> callers;
+    for (Blob& blob : seen) callers.emplace_back([&] { blob = cache.Get("large"); });
+  }
+
+  EXPECT_EQ(seen[0].use_count(), std::ssize(seen));
+}
+
+TEST_F(CacheTest, AHistoryOfALaterFormatIsLeftAlone) {
+  OpenSqliteLog(folder / "jobs.sqlite", 10);
+  std::string file = ReadFile(folder / "jobs.sqlite");
+  constexpr size_t kLastByteOfUserVersion = 63;
+  ASSERT_EQ(file[kLastByteOfUserVersion], 1);
+  file[kLastByteOfUserVersion] = 2;
+  WriteFile(folder / "jobs.sqlite", file);
+
+  EXPECT_THROW(OpenSqliteLog(folder / "jobs.sqlite", 10), InputError);
+  EXPECT_EQ(ReadFile(folder / "jobs.sqlite"), file);
+}
+
 }  // namespace
 }  // namespace carina::server

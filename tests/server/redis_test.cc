@@ -2,6 +2,7 @@
 
 #include "core/os/files.h"
 #include "server/redis/redis_store.h"
+#include "server/store/cache.h"
 #include "tests/programs/servers.h"
 
 namespace carina::server {
@@ -80,6 +81,18 @@ TEST_F(RedisTest, NeedsTheRightPasswordAndAuthority) {
   // The certificate is for the address, not for this name of it.
   const std::string by_name = "rediss://:p%40ss@localhost" + redis.address().substr(redis.address().find(':'));
   EXPECT_FALSE(Open(by_name, 60s, ca)->Put("key", blob));
+}
+
+TEST_F(RedisTest, AHitInTheLocalCacheRestoresWhatRedisHasLost) {
+  const test::RedisProcess redis;
+  const auto store = Open("redis://" + redis.address());
+  Cache cache(1 << 20, {store.get()}, metrics);
+  cache.Put("key", blob);
+  RedisClient(ParseRedisUrl("redis://" + redis.address()), metrics).Run({"FLUSHALL"});
+  ASSERT_EQ(store->Get("key"), nullptr);
+
+  cache.Get("key");
+  EXPECT_NE(store->Get("key"), nullptr);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 std::vector<fs::path> CacheFiles(const ServerProcess& server, std::string_view suffix = "") {
   std::vector<fs::path> files;
   std::error_code absent;
-  for (const auto& file : fs::recursive_directory_iterator(server.folder() / "cache/v1/blobs", absent)) {
+  for (const auto& file : fs::recursive_directory_iterator(server.folder() / "cache/blobs/v1", absent)) {
     if (!file.is_directory(absent) && file.path().string().ends_with(suffix)) files.push_back(file);
   }
   return files;
