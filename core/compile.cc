@@ -74,6 +74,7 @@ Bytes CompileOrThrow(ByteView file, const CompileOptions& options, Executor& exe
     return fmt::format("{} bytes", file.size());
   });
   if (artifact) {
+    report.passed_through = true;
     runner.Diagnose(
         Severity::kWarning,
         "the model is already compiled for this accelerator, so it is passed through unchanged and has no figures");

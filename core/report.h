@@ -92,6 +92,7 @@ struct Advice {
 
 // Cycles are a model's estimate of the NPU's work alone.
 struct Report {
+  bool passed_through = false;  // The model was already compiled, so there are no figures.
   int64_t cycles = 0;
   int64_t sram_bytes = 0;   // The arena, or with dedicated SRAM the fast scratch.
   int64_t arena_bytes = 0;  // Planned tensors only: the runtime's own structures come on top.

@@ -1,74 +1,16 @@
-#include <boost/algorithm/string/trim.hpp>
-#include <boost/tokenizer.hpp>
 #include <mutex>
-#include <sstream>
 
-#include "client/cli/build.h"
+#include "client/cli/manifest.h"
 #include "client/cli/verb.h"
 #include "client/display/terminal.h"
 #include "client/display/verdicts.h"
 #include "core/base/executor.h"
-#include "core/config/ini.h"
 #include "core/os/files.h"
 #include "proto/convert/report.h"
 #include "proto/convert/text.h"
 
 namespace carina::client {
 namespace {
-
-struct ManifestEntry {
-  std::string line;
-  Build build;
-};
-
-// Split as a shell does, with quotes, up to a word that starts a comment.
-std::vector<std::string> WordsOf(const std::string& line) {
-  std::vector<std::string> words;
-  for (const std::string& word : boost::tokenizer(line, boost::escaped_list_separator<char>("", " \t", "\"'"))) {
-    if (word.starts_with('#')) break;
-    if (!word.empty()) words.push_back(word);
-  }
-  return words;
-}
-
-// Each line is the arguments of a `carina compile`, on top of `defaults`. Paths start from the manifest's folder.
-std::vector<ManifestEntry> ReadManifest(const std::string& path, const Build& defaults) {
-  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
-  std::istringstream lines(ValidUtf8(WithoutInvisibles(ReadFile(path))));
-  std::vector<ManifestEntry> entries;
-  int number = 0;
-  for (std::string line; std::getline(lines, line);) {
-    ++number;
-    std::vector<std::string> words = WordsOf(line);
-    if (words.empty()) continue;
-    std::vector<char*> arguments;
-    for (std::string& word : words) arguments.push_back(word.data());
-    Build build = defaults;
-    build.target().set_folder(folder);
-    Flags flags;
-    build.DeclareFiles(flags);
-    build.DeclareSettings(flags);
-    try {
-      flags.Parse("A line of a manifest:", "", "", arguments);
-    } catch (const UsageError& error) {
-      throw InputError("{}:{}: {}", path, number, error.what());
-    }
-    build.MoveInto(folder);
-    entries.push_back({boost::trim_copy(line), std::move(build)});
-  }
-  if (entries.empty()) throw InputError("{} lists no models", path);
-  return entries;
-}
-
-// A fault of our own comes first, then the server's, then a bad model, then a missed gate.
-int WorstStatus(const v1::Batch& batch) {
-  for (const int status : {kInternalStatus, kServerStatus, kInputStatus}) {
-    for (const v1::Verdict& verdict : batch.results()) {
-      if (ExitStatusOf(static_cast<Code>(verdict.job().code())) == status) return status;
-    }
-  }
-  return batch.failed() > 0 ? kGateStatus : 0;
-}
 
 class BatchVerb : public Verb {
  public:
@@ -92,10 +34,13 @@ class BatchVerb : public Verb {
     if (!summary_path_.empty()) files.push_back({summary_path_, json});
     if (!junit_path_.empty()) files.push_back({junit_path_, junit});
     WriteFiles(files);
+    for (const v1::Verdict& verdict : batch.results()) {
+      for (const std::string& warning : verdict.warnings()) PrintWarning(verdict.job().model_name() + ": " + warning);
+    }
     if (json_) fmt::print("{}", json);
     if (!json_)
       fmt::print("{}\n{} passed, {} failed\n", VerdictTable("Entry", batch.results()), batch.passed(), batch.failed());
-    return WorstStatus(batch);
+    return batch.failed() > 0 ? WorstStatus(batch.results()) : 0;
   }
 
  private:
@@ -103,7 +48,7 @@ class BatchVerb : public Verb {
     std::vector<std::string> inputs = {manifest_path_};
     std::vector<std::string> outputs = {junit_path_, summary_path_};
     for (const ManifestEntry& entry : entries) {
-      inputs.push_back(entry.build.model_path());
+      std::ranges::copy(entry.build.input_paths(), std::back_inserter(inputs));
       std::ranges::copy(entry.build.output_paths(), std::back_inserter(outputs));
     }
     CheckDistinct(inputs, outputs);
@@ -135,6 +80,9 @@ class BatchVerb : public Verb {
       job.set_cache_hit(report.cache_hit());
       verdict.mutable_misses()->Assign(misses.begin(), misses.end());
       verdict.set_passed(misses.empty());
+      for (const v1::Diagnostic& diagnostic : report.diagnostics()) {
+        if (diagnostic.severity() == v1::SEVERITY_WARNING) verdict.add_warnings(diagnostic.message());
+      }
     } catch (const UsageError& error) {
       job.set_code(static_cast<int>(Code::kInvalidArgument));
       job.set_message(error.what());

@@ -32,13 +32,20 @@ void Build::MoveInto(const std::filesystem::path& folder) {
   for (std::string& path : test_input_paths_) path = folder / path;
 }
 
+std::vector<std::string> Build::input_paths() const {
+  std::vector<std::string> paths = target_.config_paths();
+  paths.push_back(model_path_);
+  paths.insert(paths.end(), test_input_paths_.begin(), test_input_paths_.end());
+  return paths;
+}
+
 bool Build::has_purpose() const {
   return !artifact_path_.empty() || !report_path_.empty() || !header_path_.empty() || gates_.any();
 }
 
 Build::Outcome Build::Run(Compiler& compiler, const ServerFlags& server, v1::Priority priority,
                           const Observer& observer) const {
-  CheckDistinct({model_path_}, output_paths());
+  CheckDistinct(input_paths(), output_paths());
   if (!test_input_paths_.empty() && header_path_.empty()) throw UsageError("--test-input needs --header");
   const v1::CompileOptions options = target_.Options(artifact_path_);
   const MappedFile model(model_path_);
@@ -46,6 +53,7 @@ Build::Outcome Build::Run(Compiler& compiler, const ServerFlags& server, v1::Pri
   request.priority = priority;
   Compilation compilation = compiler.Compile(request, options, observer);
 
+  if (options.has_arena_cache_size() && !options.budget_is_advisory()) RequireFigures(compilation.report, "a budget");
   std::vector<std::string> misses = gates_.Misses(compilation.report);
   const std::string json = report_path_.empty() ? "" : ToJson(compilation.report, true);
   const std::string header = header_path_.empty() || !misses.empty() ? "" : HeaderOf(compilation);

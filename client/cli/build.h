@@ -20,6 +20,7 @@ class Build {
   void MoveInto(const std::filesystem::path& folder);
 
   const std::string& model_path() const { return model_path_; }
+  std::vector<std::string> input_paths() const;
   // Those not asked for are empty.
   std::vector<std::string> output_paths() const { return {artifact_path_, report_path_, header_path_}; }
   bool has_purpose() const;

@@ -119,8 +119,11 @@ std::string InspectionText(const v1::Inspection& inspection) {
     counts.push_back(fmt::format("{} {}", count, type));
   }
   line(compiled ? "CPU operators" : "Operators", counts.empty() ? "none" : fmt::format("{}", fmt::join(counts, ", ")));
-  if (!inspection.board().empty() && inspection.obstacles().empty())
-    line("Board", "it will run on " + inspection.board());
+  if (!inspection.board().empty() && inspection.obstacles().empty()) {
+    const bool has_size = ResolveTarget({.board = inspection.board()}).sram_budget_bytes.has_value();
+    line("Board", fmt::format("it will run on {}{}", inspection.board(),
+                              has_size ? "" : " if the arena fits; the preset gives no size of SRAM"));
+  }
   return text + inspection.disassembly();
 }
 

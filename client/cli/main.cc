@@ -24,7 +24,10 @@ int RunVerb(std::string_view name, std::span<char* const> arguments) {
     const std::unique_ptr<Verb> verb = entry->make();
     Flags flags;
     verb->Declare(flags);
-    return flags.Parse("carina " + entry->name, entry->summary, entry->examples, arguments) ? verb->Run() : 0;
+    if (!flags.Parse("carina " + entry->name, entry->summary, entry->examples, arguments)) return 0;
+    const int status = verb->Run();
+    FinishStandardOutput();
+    return status;
   }
   throw UsageError("unknown verb '{}'; {}", name, DidYouMean(name, names));
 }

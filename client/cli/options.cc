@@ -9,6 +9,8 @@
 #include "core/config/config.h"
 #include "core/config/quantity.h"
 #include "core/config/spelling.h"
+#include "proto/convert/report.h"
+#include "proto/convert/task.h"
 
 namespace carina::client {
 
@@ -57,7 +59,7 @@ void TargetFlags::DeclareRest(Flags& flags) {
   flags.Add({"--allow-inexact", "", "Permit lowerings that can be off by 1",
              [this](const std::string&) { options_.set_allow_inexact(true); }});
   flags.Add({"--cpu-operator", "TYPE", "Leave operators of this type, such as SOFTMAX, on the CPU; repeatable",
-             [this](const std::string& type) { options_.add_cpu_operator_types(type); }, true});
+             [this](const std::string& type) { options_.add_cpu_operator_types(OperatorTypeNamed(type)); }, true});
   flags.Choice(
       "--cop-format", {"COP1", "COP2"},
       [this](int index) {
@@ -117,6 +119,7 @@ void Gates::Declare(Flags& flags) {
 }
 
 std::vector<std::string> Gates::Misses(const v1::Report& report) const {
+  if (any()) RequireFigures(report, "a gate");
   std::vector<std::string> misses;
   const auto check = [&](std::string_view what, auto value, const auto& limit, std::string_view flag, auto format) {
     if (!limit || value <= *limit) return;
@@ -145,13 +148,23 @@ int ExitStatusOf(Code code) {
   }
 }
 
+int WorstStatus(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts) {
+  for (const int status : {kInternalStatus, kServerStatus, kInputStatus}) {
+    for (const v1::Verdict& verdict : verdicts) {
+      if (ExitStatusOf(static_cast<Code>(verdict.job().code())) == status) return status;
+    }
+  }
+  return kGateStatus;
+}
+
 void CheckDistinct(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
   std::error_code ignored;  // A path that cannot be resolved is reported when it is opened.
   const auto resolved = [&](const std::string& path) { return fs::weakly_canonical(fs::absolute(path), ignored); };
   std::set<fs::path> taken;
   for (const std::string& input : inputs) taken.insert(resolved(input));
   for (const std::string& output : outputs) {
-    if (output.empty() || output.starts_with("/dev/")) continue;
+    // Nothing is replaced in the likes of /dev/null.
+    if (output.empty() || fs::is_other(output, ignored)) continue;
     if (!taken.insert(resolved(output)).second)
       throw UsageError("{} would overwrite an input or another output", output);
   }

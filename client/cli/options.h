@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "carina/v1/verdicts.pb.h"
 #include "client/library/compiler.h"
 #include "core/os/flags.h"
 
@@ -27,6 +28,8 @@ class TargetFlags {
 
   // Configuration files named from now on are found from `folder`.
   void set_folder(std::filesystem::path folder) { folder_ = std::move(folder); }
+
+  const std::vector<std::string>& config_paths() const { return config_paths_; }
 
   // Reads the configuration files. An `output` that ends in .npz asks for the raw format.
   v1::CompileOptions Options(const std::string& output = "") const;
@@ -59,7 +62,7 @@ class Gates {
 
   bool any() const { return max_cpu_operators_ || max_latency_seconds_ || max_sram_bytes_ || max_flash_bytes_; }
   const std::optional<int64_t>& max_sram_bytes() const { return max_sram_bytes_; }
-  // A sentence for each limit that is passed.
+  // A sentence for each limit that is passed. Throws InputError if there are limits but no figures.
   std::vector<std::string> Misses(const v1::Report& report) const;
 
  private:
@@ -69,6 +72,10 @@ class Gates {
 };
 
 int ExitStatusOf(Code code);
+
+// Of verdicts of which some have not passed. A fault of our own comes first, then the server's, then a bad model, then
+// a missed gate.
+int WorstStatus(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts);
 
 // Throws UsageError if an output would replace an input or another output. Empty paths are skipped.
 void CheckDistinct(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs);

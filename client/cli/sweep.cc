@@ -12,6 +12,7 @@
 #include "core/config/spelling.h"
 #include "core/os/files.h"
 #include "core/tflite/file.h"
+#include "proto/convert/report.h"
 #include "proto/convert/text.h"
 
 namespace carina::client {
@@ -59,11 +60,9 @@ class SweepVerb : public Verb {
       fmt::print("\n{}\n", sweep.smallest() < 0 ? "No target fits."
                                                 : "Smallest that fits: " + sweep.results(sweep.smallest()).name());
     }
-    const bool crashed = std::ranges::any_of(sweep.results(), [](const v1::Verdict& verdict) {
-      return static_cast<Code>(verdict.job().code()) == Code::kInternal;
-    });
-    if (crashed) return kInternalStatus;
-    return sweep.smallest() < 0 ? kGateStatus : 0;
+    // A target may refuse the model while another takes it, but a fault of the compiler or the server is no verdict.
+    const int worst = WorstStatus(sweep.results());
+    return sweep.smallest() < 0 || worst == kInternalStatus || worst == kServerStatus ? worst : 0;
   }
 
  private:
@@ -118,6 +117,7 @@ class SweepVerb : public Verb {
       verdict.set_name((options.board().empty() ? options.accelerator() : options.board()) +
                        (budgets_.size() > 1 ? " in " + FormatBytes(options.arena_cache_size()) : ""));
       *verdict.mutable_job() = response.job();
+      RequireFigures(response.report(), "a sweep");
       for (const std::string& miss : gates_.Misses(response.report())) verdict.add_misses(miss);
       verdict.set_passed(response.job().code() == 0 && verdict.misses().empty());
       if (verdict.passed() && (sweep.smallest() < 0 || SizeRank(verdict) < SizeRank(sweep.results(sweep.smallest())))) {

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/base/error.h"
+
 namespace carina::client {
 namespace {
 
@@ -31,6 +33,10 @@ std::string Printable(std::string_view text) {
 void PrintError(std::string_view message) { PrintLabelled(Tint::kRed, "error:", message); }
 void PrintWarning(std::string_view message) { PrintLabelled(Tint::kYellow, "warning:", message); }
 void PrintNote(std::string_view message) { PrintLabelled(Tint::kFaint, "note:", message); }
+
+void FinishStandardOutput() {
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw InputError("cannot write to standard output");
+}
 
 void PrintProgressBar(int done, int total) {
   if (!IsTerminal(stderr)) return;

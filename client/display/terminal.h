@@ -21,6 +21,9 @@ void PrintError(std::string_view message);
 void PrintWarning(std::string_view message);
 void PrintNote(std::string_view message);
 
+// Throws InputError if what was printed could not all be written.
+void FinishStandardOutput();
+
 // On standard error, if that is a terminal. The bar vanishes when all is done.
 void PrintProgressBar(int done, int total);
 

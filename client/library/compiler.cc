@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "core/config/built_in.h"
+#include "core/config/spelling.h"
 #include "core/os/files.h"
 #include "proto/convert/text.h"
 
@@ -22,13 +23,15 @@ std::string FileNamedBy(const char* variable) {
 }  // namespace
 
 Connection ConnectionFromEnvironment() {
-  const std::string tls = Variable("CARINA_TLS");
+  const std::string tls = LowerCase(Variable("CARINA_TLS"));
+  const bool is_on = tls == "1" || tls == "true";
+  if (!is_on && !tls.empty() && tls != "0" && tls != "false") throw InputError("CARINA_TLS is '{}'; write 1 or 0", tls);
   return {.server = Variable("CARINA_SERVER"),
           .token = Variable("CARINA_TOKEN"),
-          .tls = !tls.empty() && tls != "0" && tls != "false",
+          .tls = is_on,
           .tls_ca = FileNamedBy("CARINA_TLS_CA"),
-          .tls_certificate = FileNamedBy("CARINA_TLS_CERT"),
-          .tls_key = FileNamedBy("CARINA_TLS_KEY")};
+          .tls_certificate = FileNamedBy("CARINA_CLIENT_CERT"),
+          .tls_key = FileNamedBy("CARINA_CLIENT_KEY")};
 }
 
 std::unique_ptr<Compiler> MakeCompiler(const Connection& connection, int threads) {
@@ -38,7 +41,8 @@ std::unique_ptr<Compiler> MakeCompiler(const Connection& connection, int threads
 void AddConfigFile(const std::string& path, v1::CompileOptions& options) {
   v1::ConfigFile& file = *options.add_config_files();
   file.set_name(ValidUtf8(path));
-  if (path != kArmConfigName || std::filesystem::exists(path)) file.set_text(ValidUtf8(ReadFile(path)));
+  if (path != kArmConfigName || std::filesystem::exists(path))
+    file.set_text(ValidUtf8(WithoutInvisibles(ReadFile(path))));
 }
 
 }  // namespace carina::client

@@ -61,8 +61,8 @@ struct Connection {
   std::chrono::milliseconds connect_patience{2'000}, outage_patience{30'000}, busy_patience{300'000};
 };
 
-// From CARINA_SERVER, CARINA_TOKEN, CARINA_TLS and the files that CARINA_TLS_CA, CARINA_TLS_CERT and CARINA_TLS_KEY
-// name.
+// From CARINA_SERVER, CARINA_TOKEN, CARINA_TLS and the files that CARINA_TLS_CA, CARINA_CLIENT_CERT and
+// CARINA_CLIENT_KEY name. Throws InputError.
 Connection ConnectionFromEnvironment();
 
 // `threads` of 0 means one for each core.

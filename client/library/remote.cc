@@ -4,7 +4,7 @@
 #include <atomic>
 #include <boost/algorithm/string/trim.hpp>
 #include <condition_variable>
-#include <optional>
+#include <map>
 #include <random>
 
 #include "carina/v1/compiler.grpc.pb.h"
@@ -22,6 +22,7 @@ using Clock = std::chrono::steady_clock;
 constexpr size_t kMaxInlineBytes = 2 * kChunkBytes;
 // Without a shared store, an upload reaches one replica and the next call another. So try a few after each upload.
 constexpr int kMissesPerUpload = 4, kMaxMisses = 16;
+constexpr std::chrono::seconds kMostChargedForAttempt(2);
 
 std::shared_ptr<grpc::Channel> OpenChannel(const Connection& connection) {
   // Debian builds Abseil with its deadlock detection on, which slows every lock inside gRPC.
@@ -104,17 +105,21 @@ class RemoteCompiler : public Compiler {
   std::vector<v1::EstimateResponse> Estimate(const Request& request,
                                              std::span<const v1::CompileOptions> targets) override {
     auto message = MessageFor<v1::EstimateRequest>(request);
-    message.mutable_targets()->Assign(targets.begin(), targets.end());
     std::vector<v1::EstimateResponse> responses(targets.size());
-    Persist(request, *message.mutable_model(), [&] {
-      Attempt attempt(connection_.token, request.stop);
-      const auto stream = stub_->Estimate(attempt.context(), message);
-      for (v1::EstimateResponse response; stream->Read(&response);) {
-        answered_ = true;
-        responses.at(response.index()).Swap(&response);
-      }
-      attempt.ThrowIfFailed(stream->Finish());
-    });
+    for (size_t first = 0; first < targets.size(); first += kMaxEstimateTargets) {
+      const auto some = targets.subspan(first, std::min<size_t>(kMaxEstimateTargets, targets.size() - first));
+      message.mutable_targets()->Assign(some.begin(), some.end());
+      Persist(request, *message.mutable_model(), [&] {
+        Attempt attempt(connection_.token, request.stop);
+        const auto stream = stub_->Estimate(attempt.context(), message);
+        for (v1::EstimateResponse response; stream->Read(&response);) {
+          answered_ = true;
+          response.set_index(response.index() + static_cast<int>(first));
+          responses.at(response.index()).Swap(&response);
+        }
+        attempt.ThrowIfFailed(stream->Finish());
+      });
+    }
     return responses;
   }
 
@@ -160,11 +165,12 @@ class RemoteCompiler : public Compiler {
 
   // Repeats `call` until it succeeds, fails for good or patience runs out. Supplies the model if the server lacks it.
   void Persist(const Request& request, v1::Model& model, const std::function<void()>& call) {
-    std::optional<Clock::time_point> first_failure;
+    std::map<milliseconds, Clock::duration> waited;  // For each kind of patience.
     milliseconds back_off(25);
     int misses = 0;
     bool must_upload = false;
     while (true) {
+      const Clock::time_point start = Clock::now();
       try {
         if (must_upload) Upload(request);
         must_upload = false;
@@ -176,11 +182,15 @@ class RemoteCompiler : public Compiler {
           must_upload = misses++ % kMissesPerUpload == 0 && !model.has_content();
           continue;
         }
-        if (!first_failure) first_failure = Clock::now();
-        if (Clock::now() - *first_failure >= PatienceFor(error)) throw Explained(error);
+        const Clock::time_point failure = Clock::now();
+        const milliseconds patience = PatienceFor(error);
+        // A long attempt was most likely a job at work, whose loss deserves as many retries as any.
+        waited[patience] += std::min<Clock::duration>(failure - start, kMostChargedForAttempt);
+        if (waited[patience] >= patience) throw Explained(error);
         Pause(std::max(back_off, error.retry_after()), request.stop);
         // gRPC reconnects only while some thread waits on the channel.
         channel_->WaitForConnected(std::chrono::system_clock::now() + milliseconds(200));
+        waited[patience] += Clock::now() - failure;
         back_off = std::min(2 * back_off, milliseconds(1000));
       }
     }

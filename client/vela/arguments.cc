@@ -14,25 +14,13 @@
 #include "core/import/operator_list.h"
 #include "core/os/files.h"
 #include "core/os/flags.h"
-#include "core/tflite/model.h"
+#include "proto/convert/task.h"
 
 namespace carina::vela {
 namespace {
 
 // Build systems compare this with the version that they were written for.
 constexpr std::string_view kVelaVersion = "5.1.0";
-
-// Takes "CONV_2D", "conv_2d" or "Conv2D".
-std::string OperatorTypeNamed(std::string name) {
-  const std::vector<std::string> types = tflite::OperatorTypes();
-  const auto letters = [](std::string text) {
-    std::erase_if(text, [](char letter) { return letter == '_' || letter == ' '; });
-    return LowerCase(text);
-  };
-  const auto found = std::ranges::find(types, letters(name), letters);
-  if (found == types.end()) throw UsageError("'{}' is no TFLite operator; {}", name, DidYouMean(name, types));
-  return *found;
-}
 
 void ListConfigs(const std::string& path) {
   v1::CompileOptions options;

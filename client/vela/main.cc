@@ -42,6 +42,7 @@ int main(int argc, char** argv) {
   try {
     if (const auto arguments = carina::vela::ParseArguments({argv + 1, argv + argc}))
       carina::vela::CompileAndReport(*arguments);
+    carina::client::FinishStandardOutput();
     return 0;
   } catch (const carina::UsageError& error) {
     carina::client::PrintError(error.what());

@@ -118,25 +118,15 @@ std::string_view DefaultMemoryMode(const Accelerator& accelerator, const IniSect
 }
 
 // Someone who passes a file means its sections, not a built-in one.
-IniSection ChooseSection(const Sections& sections, SectionKind kind, std::string_view given, std::string_view usual) {
+IniSection ChooseSection(const Sections& sections, SectionKind kind, std::string_view given, std::string_view boards,
+                         std::string_view usual) {
   if (!given.empty() && given != "internal-default") return sections.Flatten(kind, given);
   const std::vector<std::string> names = sections.Names(kind);
   if (names.size() == 1) return sections.Flatten(kind, names[0]);
+  if (!boards.empty()) return sections.Flatten(kind, boards);
   if (names.empty() || std::ranges::find(names, usual) != names.end()) return sections.Flatten(kind, usual);
   throw InputError("the configuration leaves a choice: set {} to one of {}",
                    kind == SectionKind::kSystemConfig ? "--system-config" : "--memory-mode", fmt::join(names, ", "));
-}
-
-TargetRequest WithBoard(TargetRequest request) {
-  if (request.board.empty()) return request;
-  const Board& board = FindBoard(request.board);
-  if (request.accelerator.empty()) request.accelerator = board.accelerator;
-  if (request.system_config.empty()) request.system_config = board.system_config;
-  if (request.memory_mode.empty()) {
-    request.memory_mode = board.memory_mode;
-    if (!request.arena_cache_bytes && board.arena_cache_bytes > 0) request.arena_cache_bytes = board.arena_cache_bytes;
-  }
-  return request;
 }
 
 }  // namespace
@@ -156,14 +146,17 @@ const Accelerator& ResolveAccelerator(std::string_view name) {
 
 ResolvedTarget ResolveTarget(const TargetRequest& request) {
   if (request.config_files.size() > kMaxConfigFiles) throw InputError("more than {} config files", kMaxConfigFiles);
-  const TargetRequest full = WithBoard(request);
+  const Board board = request.board.empty() ? Board{.accelerator = kDefaultAccelerator} : FindBoard(request.board);
   const Accelerator& accelerator =
-      ResolveAccelerator(full.accelerator.empty() ? kDefaultAccelerator : full.accelerator);
-  const Sections sections(full.config_files, &BuiltInSections());
-  const IniSection system =
-      ChooseSection(sections, SectionKind::kSystemConfig, full.system_config, DefaultSystemConfig(accelerator));
-  const IniSection mode =
-      ChooseSection(sections, SectionKind::kMemoryMode, full.memory_mode, DefaultMemoryMode(accelerator, system));
+      ResolveAccelerator(request.accelerator.empty() ? board.accelerator : request.accelerator);
+  const Sections sections(request.config_files, &BuiltInSections());
+  const IniSection system = ChooseSection(sections, SectionKind::kSystemConfig, request.system_config,
+                                          board.system_config, DefaultSystemConfig(accelerator));
+  const IniSection mode = ChooseSection(sections, SectionKind::kMemoryMode, request.memory_mode, board.memory_mode,
+                                        DefaultMemoryMode(accelerator, system));
+  std::optional<int64_t> budget = request.arena_cache_bytes;
+  if (!budget && board.arena_cache_bytes > 0 && SameName(mode.name, board.memory_mode))
+    budget = board.arena_cache_bytes;
 
   const auto addressable = [&](int64_t bytes) {
     if (bytes >= 0 && bytes <= accelerator.address_space_bytes()) return bytes;
@@ -172,8 +165,7 @@ ResolvedTarget ResolveTarget(const TargetRequest& request) {
   };
   const auto parse_size = [&](std::string_view text) { return addressable(ParseBytes(text)); };
   return {.target = ReadTarget(accelerator, system, mode),
-          .sram_budget_bytes = full.arena_cache_bytes ? addressable(*full.arena_cache_bytes)
-                                                      : ReadKey(mode, "arena_cache_size", parse_size),
+          .sram_budget_bytes = budget ? addressable(*budget) : ReadKey(mode, "arena_cache_size", parse_size),
           .system_config = system.name,
           .memory_mode = mode.name};
 }

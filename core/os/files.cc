@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <mutex>
 #include <vector>
 
 #include "core/base/error.h"
@@ -56,19 +57,33 @@ void WriteWhole(const fs::path& path, const OutputFile& output) {
   }
 }
 
-// Unfinished files and their final names. Holds back Ctrl-C while there are any, so that none is left behind.
+// While any of these lives, Ctrl-C and SIGTERM wait. A mask would not do, since any thread can take them.
+class SignalPause {
+ public:
+  SignalPause() {
+    const std::lock_guard lock(mutex_);
+    if (count_++ > 0) return;
+    for (auto& [signal, handler] : handlers_) handler = std::signal(signal, [](int caught) { caught_ = caught; });
+  }
+  ~SignalPause() {
+    const std::lock_guard lock(mutex_);
+    if (--count_ > 0) return;
+    for (const auto& [signal, handler] : handlers_) std::signal(signal, handler);
+    if (const int signal = caught_.exchange(0); signal != 0) std::raise(signal);
+  }
+
+ private:
+  static inline std::mutex mutex_;
+  static inline int count_ = 0;
+  static inline std::atomic<int> caught_ = 0;
+  static inline std::pair<int, void (*)(int)> handlers_[] = {{SIGINT, SIG_DFL}, {SIGTERM, SIG_DFL}};
+};
+
+// Unfinished files and their final names. None is left behind.
 class Staging {
  public:
-  Staging() {
-    sigset_t held;
-    sigemptyset(&held);
-    sigaddset(&held, SIGINT);
-    sigaddset(&held, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &held, &signals_);
-  }
   ~Staging() {
     for (const auto& [unfinished, final_path] : files_) unlink(unfinished.c_str());
-    pthread_sigmask(SIG_SETMASK, &signals_, nullptr);
   }
 
   void Add(const OutputFile& file) {
@@ -88,7 +103,7 @@ class Staging {
   }
 
  private:
-  sigset_t signals_;
+  SignalPause pause_;
   std::vector<std::pair<fs::path, fs::path>> files_;
 };
 
@@ -121,16 +136,18 @@ std::string ReadFile(const fs::path& path) {
 }
 
 void WriteFiles(std::span<const OutputFile> files) {
-  Staging staging;
+  std::vector<const OutputFile*> regular;
   for (const OutputFile& file : files) {
     std::error_code ignored;
     const fs::file_status status = fs::status(file.path, ignored);
     if (fs::exists(status) && !fs::is_regular_file(status)) {
-      WriteWhole(file.path, file);  // Such as /dev/stdout, which must not be replaced.
+      WriteWhole(file.path, file);  // Such as /dev/stdout, which must not be replaced, and may block.
     } else {
-      staging.Add(file);
+      regular.push_back(&file);
     }
   }
+  Staging staging;
+  for (const OutputFile* file : regular) staging.Add(*file);
   staging.Finish();
 }
 

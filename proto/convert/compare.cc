@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "proto/convert/report.h"
+
 namespace carina {
 namespace {
 
@@ -67,6 +69,7 @@ void AddLayers(const v1::Report& before, const v1::Report& after, v1::Comparison
 }  // namespace
 
 v1::Comparison Compare(const v1::Report& before, const v1::Report& after, std::optional<double> threshold) {
+  for (const v1::Report* report : {&before, &after}) RequireFigures(*report, "a comparison");
   v1::Comparison comparison;
   const auto add = [&](const std::string& name, auto figure_of, double allowance) {
     v1::FigureChange& change = *comparison.add_figures();

@@ -1,5 +1,6 @@
 #include "proto/convert/report.h"
 
+#include "core/base/error.h"
 #include "proto/convert/text.h"
 
 namespace carina {
@@ -128,6 +129,7 @@ v1::Report ToProto(const Report& report, double core_clock_hz) {
   v1::Report out;
   out.set_note("Cycles are a model's estimate of the NPU's work, and leave out the CPU's.");
   out.set_compiler_version(std::string(Version()));
+  out.set_passed_through(report.passed_through);
   out.set_cycles(report.cycles);
   out.set_latency_seconds(static_cast<double>(report.cycles) / core_clock_hz);
   out.set_sram_bytes(report.sram_bytes);
@@ -161,7 +163,14 @@ void Summarise(const v1::Report& report, v1::Job& job) {
   job.set_cpu_operator_count(report.cpu_operators_size());
 }
 
+void RequireFigures(const v1::Report& report, std::string_view user) {
+  if (!report.passed_through()) return;
+  throw InputError(
+      "the model is already compiled, so it lacks the figures that {} needs; use the model that it came from", user);
+}
+
 HeaderFacts HeaderFactsOf(const std::string& name, const v1::Report& report) {
+  RequireFigures(report, "a header");
   const v1::Target& target = report.target();
   return {.name = name,
           .accelerator = target.accelerator(),

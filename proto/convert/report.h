@@ -16,6 +16,9 @@ v1::Report ToProto(const Report& report, double core_clock_hz);
 // Copies the headline figures.
 void Summarise(const v1::Report& report, v1::Job& job);
 
+// Throws InputError if the model passed through. `user` needs the figures, as in "a gate".
+void RequireFigures(const v1::Report& report, std::string_view user);
+
 HeaderFacts HeaderFactsOf(const std::string& name, const v1::Report& report);
 
 // Parts that each fit one gRPC message, and merge to the whole.

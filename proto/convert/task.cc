@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/base/math.h"
 #include "core/compile.h"
 #include "core/config/spelling.h"
+#include "core/tflite/model.h"
 #include "proto/convert/report.h"
 #include "proto/convert/status.h"
 #include "proto/convert/targets.h"
@@ -19,10 +19,6 @@ void CheckOptions(const v1::CompileOptions& options) {
       !v1::Layout_IsValid(options.output_layout()) || !v1::ArtifactFormat_IsValid(options.format()) ||
       !v1::PayloadFormat_IsValid(options.payload_format())) {
     throw InputError("an option has a value that this version does not know");
-  }
-  const int alignment = options.tensor_alignment();
-  if (alignment != 0 && (alignment < 16 || !IsPow2(alignment))) {
-    throw InputError("a tensor alignment of {} is not a power of two from 16", alignment);
   }
   for (const std::string& name : options.disabled_passes()) {
     const std::vector<std::string_view> passes = OptionalPasses();
@@ -93,6 +89,17 @@ Code CodeOf(CompileStatus status) {
 
 }  // namespace
 
+std::string OperatorTypeNamed(const std::string& name) {
+  const std::vector<std::string> types = tflite::OperatorTypes();
+  const auto letters = [](std::string text) {
+    std::erase_if(text, [](char letter) { return letter == '_' || letter == ' '; });
+    return LowerCase(text);
+  };
+  const auto found = std::ranges::find(types, letters(name), letters);
+  if (found == types.end()) throw InputError("'{}' is no TFLite operator; {}", name, DidYouMean(name, types));
+  return *found;
+}
+
 Task MakeTask(const v1::CompileOptions& options, const v1::Target& target) {
   CheckOptions(options);
   Task task;
@@ -113,7 +120,8 @@ Task MakeTask(const v1::CompileOptions& options, const v1::Target& target) {
   plain.set_output_layout(std::max(options.output_layout(), v1::LAYOUT_NHWC));
   plain.set_format(std::max(options.format(), v1::ARTIFACT_FORMAT_TFLITE));
   plain.set_payload_format(std::max(options.payload_format(), v1::PAYLOAD_FORMAT_COP1));
-  plain.set_tensor_alignment(std::max(options.tensor_alignment(), 16));
+  if (options.tensor_alignment() == 0) plain.set_tensor_alignment(16);
+  for (std::string& type : *plain.mutable_cpu_operator_types()) type = OperatorTypeNamed(type);
   SortUnique(*plain.mutable_cpu_operator_types());
   SortUnique(*plain.mutable_disabled_passes());
   return task;

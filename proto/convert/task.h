@@ -15,6 +15,9 @@ namespace carina {
 using internal::v1::Result;
 using internal::v1::Task;
 
+// The TFLite operator type that "CONV_2D", "conv_2d" or "Conv2D" stands for. Throws InputError.
+std::string OperatorTypeNamed(const std::string& name);
+
 // `target` is TargetOf(options). Throws InputError.
 Task MakeTask(const v1::CompileOptions& options, const v1::Target& target);
 

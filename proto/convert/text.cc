@@ -5,14 +5,24 @@
 #include <openssl/sha.h>
 
 #include <array>
-#include <boost/locale/encoding_utf.hpp>
+#include <boost/locale/utf.hpp>
 
 #include "core/base/error.h"
 
 namespace carina {
 
 std::string ValidUtf8(std::string_view text) {
-  return boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size());
+  namespace utf = boost::locale::utf;
+  std::string valid;
+  const char *copied = text.data(), *const end = copied + text.size();
+  for (const char *at = copied, *next = at; at != end; at = next) {
+    if (utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, end))) continue;
+    // Only the first byte of a bad sequence is lost: the next may be a line's end or a quote.
+    valid.append(copied, at).append(kReplacementCharacter);
+    copied = next = at + 1;
+  }
+  valid.append(copied, end);
+  return valid;
 }
 
 std::string ToJson(const google::protobuf::Message& message, bool indented) {

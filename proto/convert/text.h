@@ -10,7 +10,9 @@ class Message;
 
 namespace carina {
 
-// Drops what is not UTF-8. Names in models can hold any bytes, and protobuf's strings cannot.
+inline constexpr std::string_view kReplacementCharacter = "\uFFFD";
+
+// Replaces each byte that is not UTF-8. Names in models can hold any bytes, and protobuf's strings cannot.
 std::string ValidUtf8(std::string_view text);
 
 // Protobuf's JSON, with the proto field names and with default values. 64-bit integers are strings in it.

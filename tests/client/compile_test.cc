@@ -110,5 +110,40 @@ TEST_F(CompileVerb, EveryCommandOfTheGuideWorks) {
   EXPECT_THAT(Out(script), AllOf(HasSubstr("Smallest that fits"), HasSubstr("0 failed")));
 }
 
+TEST_F(CompileVerb, AnAlreadyCompiledModelPassesNoGate) {
+  Out("carina compile m.tflite -o npu.tflite && carina compile npu.tflite -o again.tflite && cmp npu.tflite "
+      "again.tflite");
+  for (const std::string command : {"compile npu.tflite --max-latency 1us", "compile npu.tflite --header npu.h",
+                                    "compile npu.tflite -o a.tflite --arena-cache-size 16",
+                                    "diff npu.tflite again.tflite", "sweep npu.tflite -a u55-256"}) {
+    const Outcome outcome = Shell("carina " + command);
+    EXPECT_EQ(outcome.status, 1) << command;
+    EXPECT_THAT(outcome.err, HasSubstr("lacks the figures")) << command;
+  }
+}
+
+TEST_F(CompileVerb, ACommentInAnotherEncodingSparesTheNextLine) {
+  Write("slow.ini", "[System_Config.Slow]\ninherit=Ethos_U55_High_End_Embedded\n; r\xE9gl\xE9\ncore_clock=100e6\n");
+  EXPECT_EQ(Parsed<v1::Report>(Out("carina compile m.tflite --config slow.ini --json")).target().core_clock_hz(),
+            100e6);
+}
+
+TEST_F(CompileVerb, AnOperatorTypeMayBeSpeltLooselyButMustExist) {
+  EXPECT_EQ(Parsed<v1::Report>(Out("carina compile m.tflite --cpu-operator softmax --json")).cpu_operators_size(), 1);
+  EXPECT_THAT(Shell("carina compile m.tflite --cpu-operator SOFTMUX --json").err, HasSubstr("did you mean 'SOFTMAX'?"));
+}
+
+TEST_F(CompileVerb, NoOutputReplacesAnInputAndNoneIsLostSilently) {
+  Out("carina targets --ini > all.ini");
+  EXPECT_THAT(Shell("carina compile m.tflite --config all.ini --report all.ini").err, HasSubstr("would overwrite"));
+  EXPECT_EQ(Shell("carina compile m.tflite -o /dev/null --report /dev/null").status, 0);
+  EXPECT_EQ(Shell("carina example -o e.tflite && carina inspect e.tflite > /dev/full").status, 1);
+}
+
+TEST_F(CompileVerb, AnUnclearTlsSwitchIsRefused) {
+  EXPECT_THAT(Shell("CARINA_TLS=off carina compile m.tflite --json --server 127.0.0.1:0").err,
+              HasSubstr("CARINA_TLS is 'off'"));
+}
+
 }  // namespace
 }  // namespace carina::test

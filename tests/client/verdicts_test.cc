@@ -1,8 +1,9 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "client/display/table.h"
 #include "proto/convert/compare.h"
 #include "proto/convert/report.h"
+#include "proto/convert/status.h"
 #include "tests/client/command_line.h"
 #include "tests/programs/servers.h"
 
@@ -58,6 +59,36 @@ TEST_F(Verdicts, AFaultyManifestIsNamedBeforeAnythingIsCompiled) {
               HasSubstr("slip.txt:2: unknown option --bord; did you mean --board?"));
   EXPECT_THAT(Shell("carina batch twice.txt").err, HasSubstr("overwrite"));
   EXPECT_FALSE(std::filesystem::exists(folder / "a.tflite"));
+}
+
+TEST_F(Verdicts, AManifestsQuotesAndBytesAreNeverMisread) {
+  Write("quoted.txt", "m.tflite -o \"#Bob's\".tflite\nm.tflite -o \"Bob's slow.tflite\" --max-latency 1us\n");
+  Write("open.txt", "m.tflite -o Bob's.tflite --max-latency 1us\n");
+  Write("latin.txt", "# Mod\xE8les\nm.tflite -o mod\xE8le.tflite\n");
+
+  EXPECT_EQ(Shell("carina batch quoted.txt").status, 3);
+  EXPECT_EQ(Out("ls *Bob*"), "#Bob's.tflite\n");
+  EXPECT_THAT(Shell("carina batch open.txt").err, HasSubstr("open.txt:1: the quote ' is not closed"));
+  EXPECT_THAT(Shell("carina batch latin.txt").err, AllOf(HasSubstr("latin.txt:2: "), HasSubstr("is not UTF-8")));
+}
+
+TEST_F(Verdicts, ABatchPassesOnTheCompilersWarnings) {
+  Write("models.txt", "m.tflite --arena-cache-size 1K --advisory-budget\n");
+  const Outcome outcome = Shell("carina batch models.txt --json");
+
+  EXPECT_THAT(outcome.err, HasSubstr("m.tflite: the model needs at least"));
+  EXPECT_EQ(Parsed<v1::Batch>(outcome.out).results(0).warnings_size(), 1);
+}
+
+TEST_F(Verdicts, ASweepMayBeLongerThanOneCallAndBlamesItsConfiguration) {
+  const ServerProcess server;
+  const std::string budgets =
+      fmt::format("{}2MiB", fmt::join(std::vector<std::string>(kMaxEstimateTargets, "1MiB,"), ""));
+  const auto sweep = Parsed<v1::Sweep>(
+      Out("carina sweep m.tflite -a u55-128 --json --arena-cache-size " + budgets + " --server " + server.address()));
+
+  EXPECT_EQ(sweep.results(kMaxEstimateTargets).name(), "ethos-u55-128 in 2.00 MiB");
+  EXPECT_EQ(Shell("carina sweep m.tflite -a u55-128,u55-64 --arena-cache-size 8G").status, 1);
 }
 
 TEST_F(Verdicts, ADiffFailsOnlyPastItsThreshold) {

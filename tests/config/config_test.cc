@@ -140,6 +140,13 @@ TEST(Config, OptionsOverrideABoard) {
   }
 }
 
+TEST(Config, AFileOverridesABoardAndItsOwnModeKeepsItsBudget) {
+  const ConfigFile slower{"board.ini", Edited("400e6", "100e6")};
+  EXPECT_EQ(ResolveTarget({.board = "openmv-hp", .config_files = {slower}}).target.core_clock_hz, 100e6);
+  EXPECT_EQ(ResolveTarget({.board = "arm-reference-u55", .memory_mode = "Shared_Sram"}).sram_budget_bytes, 2 << 20);
+  EXPECT_EQ(ResolveTarget({.board = "arm-reference-u55", .memory_mode = "Sram_Only"}).sram_budget_bytes, std::nullopt);
+}
+
 TEST(Config, BuiltInFiguresEqualTheVendorsFiles) {
   CARINA_REQUIRE_CONFORMANCE();
   const std::vector<ConfigFile> files = {ConformanceConfig("arm.ini"), ConformanceConfig("alif_ensemble.ini")};
