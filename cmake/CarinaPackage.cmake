@@ -9,9 +9,15 @@ write_basic_package_version_file(CarinaConfigVersion.cmake COMPATIBILITY SameMin
 install(FILES cmake/CarinaConfig.cmake cmake/CarinaAddModel.cmake ${PROJECT_BINARY_DIR}/CarinaConfigVersion.cmake
         DESTINATION ${package_dir})
 
-install(DIRECTORY core proto ${PROJECT_BINARY_DIR}/proto/carina DESTINATION include/carina
+# The public interface: what core/compile.h, core/config/config.h and the client's header include.
+foreach(header client/library/compiler core/compile core/options core/report core/base/bytes core/base/error
+               core/base/executor core/base/hwc core/config/config core/config/ini core/config/sections
+               core/export/formats core/target/accelerator core/target/target proto/convert/status)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${header}.h DESTINATION include/carina/${folder})
+endforeach()
+install(DIRECTORY proto/carina/v1 ${PROJECT_BINARY_DIR}/proto/carina/v1 DESTINATION include/carina/carina
         FILES_MATCHING PATTERN *.h PATTERN *.proto)
-install(FILES client/library/compiler.h DESTINATION include/carina/client/library)
 install(FILES deploy/systemd/carina-server.service DESTINATION lib/systemd/system)
 install(DIRECTORY docs DESTINATION share/doc/carina)
 install(FILES README.md LICENSE DESTINATION share/doc/carina)
