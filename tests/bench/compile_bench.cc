@@ -1,21 +1,17 @@
 // Times whole processes, from start to exit, and their peak memory; optionally beside a peer with Vela's command line.
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <regex>
 
 #include "client/display/table.h"
+#include "client/library/compiler.h"
 #include "core/config/quantity.h"
 #include "core/os/files.h"
 #include "core/os/flags.h"
 #include "core/tflite/example.h"
+#include "tests/bench/measure.h"
 #include "tests/programs/process.h"
 
 namespace carina::test {
@@ -23,34 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Cost {
-  double seconds = HUGE_VAL;
-  int64_t peak_bytes = 0;
-  bool failed = false;
-};
-
-// Runs a command once more, and keeps the best time.
-void Measure(std::vector<std::string> command, Cost& cost) {
-  std::vector<char*> arguments;
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  const auto start = std::chrono::steady_clock::now();
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw InputError("cannot start {}", command[0]);
-  int status = 0;
-  rusage usage = {};
-  wait4(child, &status, 0, &usage);
-  cost.seconds =
-      std::min(cost.seconds, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  cost.peak_bytes = std::max(cost.peak_bytes, 1024 * usage.ru_maxrss);
-  cost.failed |= status != 0;
-}
+constexpr const char* kAccelerators[] = {"ethos-u55-128", "ethos-u65-512", "ethos-u85-256"};
 
 class CompileBench {
  public:
@@ -64,10 +33,9 @@ class CompileBench {
 
   void Run() {
     for (const auto& [name, path] : Models()) {
-      for (const char* accelerator : {"ethos-u55-128", "ethos-u65-512", "ethos-u85-256"})
-        Compare(name, path, accelerator);
+      for (const char* accelerator : kAccelerators) Compare(name, path, accelerator);
     }
-    fmt::print("{}", table_.ToText());
+    fmt::print("{}\n{}", table_.ToText(), TimeByPass().ToText());
     if (speed_ups_.empty()) return;
     fmt::print(
         "\nOver {} pairs, by geometric mean: {:.1f} times as fast (at least {:.1f}), in {:.2f} of the memory (at most "
@@ -107,6 +75,7 @@ class CompileBench {
       if (peer_.empty()) continue;
       Measure({peer_, path, "--accelerator-config", accelerator, "--output-dir", scratch_ / "peer"}, theirs);
     }
+    if (!ours.failed) compiled_.emplace_back(path, accelerator);
     const auto time = [](const Cost& cost) { return cost.failed ? "failed" : FormatSeconds(cost.seconds); };
     client::Table::Row row = {name, accelerator, time(ours), FormatBytes(ours.peak_bytes)};
     if (!peer_.empty()) row.insert(row.end(), {time(theirs), FormatBytes(theirs.peak_bytes)});
@@ -118,10 +87,32 @@ class CompileBench {
     table_.Add(row);
   }
 
+  // Of all the compilations together, once more in this process and on one thread.
+  client::Table TimeByPass() const {
+    std::map<std::string, double> seconds;
+    double total = 0;
+    const auto add = [&](const v1::Progress& progress) {
+      for (const v1::Pass& pass : progress.passes()) {
+        seconds[pass.name()] += pass.milliseconds() / 1000;
+        total += pass.milliseconds() / 1000;
+      }
+    };
+    for (const auto& [path, accelerator] : compiled_) {
+      v1::CompileOptions options;
+      options.set_accelerator(accelerator);
+      client::MakeLocalCompiler(1)->Compile({.model = MappedFile(path).bytes()}, options, {.on_progress = add});
+    }
+    client::Table table({"Pass", ">Time", ">Share"});
+    for (const auto& [name, time] : seconds)
+      table.Add({name, FormatSeconds(time), fmt::format("{:.1f}%", 100 * time / total)});
+    return table;
+  }
+
   std::string folder_, only_, peer_, threads_ = "0";
   int runs_ = 3;
   TempFolder scratch_;
   client::Table table_{{"Network", "Accelerator", ">Time", ">Memory", ">Peer's time", ">Peer's memory", ">Speed-up"}};
+  std::vector<std::pair<std::string, std::string>> compiled_;  // A model's path, and an accelerator.
   std::vector<double> speed_ups_, memory_shares_;
 };
 

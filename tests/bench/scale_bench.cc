@@ -1,0 +1,110 @@
+// How time and memory grow: whole compilations of generated models, each beside one ten times its size.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "client/display/table.h"
+#include "core/config/quantity.h"
+#include "core/os/files.h"
+#include "core/os/flags.h"
+#include "core/tflite/builder.h"
+#include "tests/bench/measure.h"
+#include "tests/programs/process.h"
+
+namespace carina::test {
+namespace {
+
+using tflite::ModelBuilder;
+
+struct Series {
+  const char* name;
+  int size;  // Of the smaller model.
+  Bytes (*make)(int size);
+};
+
+template <typename Step>
+Bytes Chain(const ModelBuilder::Shape& input, int steps, Step step) {
+  ModelBuilder b;
+  int x = b.Input(input);
+  for (int k = 0; k < steps; ++k) x = step(b, x);
+  return b.Finish({x});
+}
+
+Bytes Convolutions(int operators) {
+  return Chain({1, 16, 16, 16}, operators, [](ModelBuilder& b, int x) { return b.Conv(x, 16, {3, 3}); });
+}
+
+Bytes ResidualBlocks(int operators) {
+  return Chain({1, 16, 16, 16}, operators / 5, [](ModelBuilder& b, int x) {
+    return b.Binary("ADD", x, b.Conv(b.Unary("TANH", b.Depthwise(b.Conv(x, 48), {3, 3})), 16));
+  });
+}
+
+Bytes CpuAndNpuInTurn(int operators) {
+  return Chain({1, 16, 16, 16}, operators / 2, [](ModelBuilder& b, int x) {
+    const int result = b.Add("CUSTOM", {b.Conv(x, 16)}, b.Like(tflite::ElementType::kInt8, b[x].shape));
+    b.subgraph().operators.back().custom_code = "Unknown";
+    return result;
+  });
+}
+
+Bytes ManyFilters(int megabytes) {
+  return Chain({1, 4, 4, 1000}, megabytes, [](ModelBuilder& b, int x) { return b.Conv(x, 1000); });
+}
+
+Bytes OneFilter(int megabytes) {
+  return Chain({1, 10'000}, 1, [&](ModelBuilder& b, int x) { return b.FullyConnected(x, 100 * megabytes); });
+}
+
+constexpr Series kSeries[] = {{"1,000 convolutions", 1000, Convolutions},
+                              {"1,000 operators in residual blocks", 1000, ResidualBlocks},
+                              {"1,000 operators on CPU and NPU in turn", 1000, CpuAndNpuInTurn},
+                              {"10 MB in filters of 1 MB", 10, ManyFilters},
+                              {"10 MB in one filter", 10, OneFilter}};
+
+// In a process of its own, so that this one stays small.
+void WriteModel(const std::string& path, const Series& series, int size) {
+  const pid_t child = fork();
+  if (child == 0) {
+    WriteFile(path, TextOf(series.make(size)));
+    _exit(0);
+  }
+  waitpid(child, nullptr, 0);
+}
+
+void Run(int runs) {
+  const TempFolder folder;
+  client::Table table({"Model", "Accelerator", ">Time", ">Tenfold", ">Ratio", ">Memory", ">Tenfold", ">Ratio"});
+  for (const Series& series : kSeries) {
+    WriteModel(folder / "small", series, series.size);
+    WriteModel(folder / "large", series, 10 * series.size);
+    for (const char* accelerator : {"ethos-u55-128", "ethos-u85-256"}) {
+      Cost small, large;
+      for (int run = 0; run < runs; ++run) {
+        Measure({CARINA_PROGRAM, "compile", folder / "small", "-a", accelerator, "-o", folder / "out.tflite"}, small);
+        Measure({CARINA_PROGRAM, "compile", folder / "large", "-a", accelerator, "-o", folder / "out.tflite"}, large);
+      }
+      if (small.failed || large.failed) throw Error("'{}' does not compile for {}", series.name, accelerator);
+      table.Add({series.name, accelerator, FormatSeconds(small.seconds), FormatSeconds(large.seconds),
+                 fmt::format("{:.1f}", large.seconds / small.seconds), FormatBytes(small.peak_bytes),
+                 FormatBytes(large.peak_bytes),
+                 fmt::format("{:.1f}", static_cast<double>(large.peak_bytes) / static_cast<double>(small.peak_bytes))});
+    }
+  }
+  fmt::print("{}", table.ToText());
+}
+
+}  // namespace
+}  // namespace carina::test
+
+int main(int argc, char** argv) try {
+  unsetenv("CARINA_SERVER");
+  int runs = 3;
+  carina::Flags flags;
+  flags.Count("--runs", runs, 1, 1000, "Of each compilation, of which the quickest counts (default: 3)");
+  if (flags.Parse("./dev bench scale", "Shows how time and memory grow", "", {argv + 1, argv + argc}))
+    carina::test::Run(runs);
+} catch (const std::exception& error) {
+  fmt::print(stderr, "error: {}\n", error.what());
+  return 1;
+}
