@@ -22,6 +22,14 @@ await() {
   "$@"
 }
 
+# make_bare_root FOLDER: the smallest Debian 12, from the mirror that apt uses here.
+make_bare_root() {
+  local mirror
+  # shellcheck disable=SC2016 # These are apt's variables.
+  mirror=$(apt-get indextargets --format '$(REPO_URI) $(RELEASE)' | awk '$2 == "bookworm" && !seen++ {print $1}')
+  debootstrap --variant=minbase bookworm "$1" "$mirror" >/dev/null
+}
+
 # serves_and_compiles BIN_FOLDER: checks the programs of an installation.
 serves_and_compiles() {
   "$1/carina-server" --listen 127.0.0.1:0 --http 127.0.0.1:0 --cache-dir "$work/cache" --log-level error >"$work/ports" &

@@ -2,9 +2,7 @@
 # Builds the image from the .deb, on a bare Debian root that has none of its dependencies, and uses it. Needs root.
 source tests/deploy/common.sh
 
-# shellcheck disable=SC2016 # These are apt's variables.
-mirror=$(apt-get indextargets --format '$(REPO_URI) $(RELEASE)' | awk '$2 == "bookworm" && !seen++ {print $1}')
-debootstrap --variant=minbase bookworm "$work/bare" "$mirror" >/dev/null
+make_bare_root "$work/bare"
 
 export BUILDAH_ISOLATION=chroot
 buildah=(buildah --root "$work/store" --runroot "$work/run" --storage-driver vfs)

@@ -1,27 +1,63 @@
-// TFLite and TOSA files, through compilation. Whatever compiles must also keep the rules.
+// TFLite and TOSA files, through compilation. Whatever compiles must keep the rules and, if small, be exact.
 
 #include "core/base/error.h"
 #include "core/compile.h"
 #include "core/config/config.h"
 #include "core/sim/fault.h"
-#include "core/verify/artifact.h"
+#include "core/verify/verifier.h"
 #include "tests/fuzz/parsers/entry.h"
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  using namespace carina;
-  static const Target kTargets[] = {ResolveTarget({.accelerator = "ethos-u55-64"}).target,
-                                    ResolveTarget({.accelerator = "ethos-u65-512"}).target,
-                                    ResolveTarget({.accelerator = "ethos-u85-256"}).target};
+namespace carina {
+namespace {
+
+CompileOptions OptionsFor(const char* accelerator, Optimise optimise) {
+  const ResolvedTarget resolved = ResolveTarget({.accelerator = accelerator});
+  return {.target = resolved.target, .optimise = optimise, .sram_budget_bytes = resolved.sram_budget_bytes};
+}
+
+// Large models are valid, and only slow to simulate.
+bool IsSmall(const Source& source, const Report& report) {
+  int64_t bytes = report.arena_bytes + report.sram_bytes;
+  for (const tflite::Subgraph& graph : source.model().subgraphs) {
+    for (const tflite::Tensor& tensor : graph.tensors) bytes += tensor.size_bytes();
+  }
+  return bytes < 50'000 && report.macs < 500'000 && report.cycles < 100'000;
+}
+
+void RequireExact(const Source& source, const verify::Artifact& artifact) {
+  std::vector<verify::Inference> inferences;
+  try {
+    inferences = verify::RunSourceOnSeededInputs(source, 1, 1);
+  } catch (const InputError&) {
+    return;  // The interpreter lacks an operator, or the model refuses every input.
+  }
+  const std::optional<std::string> mismatch = verify::FindMismatch(source, artifact, inferences);
+  CARINA_CHECK(!mismatch, "{}", *mismatch);
+}
+
+void TryModel(const Bytes& file) {
+  static const CompileOptions kOptions[] = {
+      OptionsFor("ethos-u55-64", Optimise::kSize), OptionsFor("ethos-u65-512", Optimise::kPerformance),
+      OptionsFor("ethos-u85-256", Optimise::kPerformance), OptionsFor("ethos-u55-128", Optimise::kPerformance),
+      OptionsFor("ethos-u85-2048", Optimise::kPerformance)};
   Executor executor;
-  const Bytes aligned(data, data + size);
-  const CompileResult result = Compile(aligned, {.target = kTargets[size / 4 % 3]}, executor);
+  const CompileResult result = Compile(file, kOptions[file.size() / 4 % std::size(kOptions)], executor);
   CARINA_CHECK(result.status != CompileStatus::kInternalError, "{}", result.message);
   // A file that was compiled before passes through as it is.
-  if (result.status != CompileStatus::kOk || result.artifact == aligned) return 0;
+  if (result.status != CompileStatus::kOk || result.artifact == file) return;
   try {
-    verify::CheckArtifact(verify::LoadArtifact(result.artifact));
+    const verify::Artifact artifact = verify::LoadArtifact(result.artifact);
+    verify::CheckArtifact(artifact);
+    if (const Source source(file); IsSmall(source, result.report)) RequireExact(source, artifact);
   } catch (const sim::Fault& fault) {
     if (fault.rule() != sim::Rule::kLimit) throw;
   }
+}
+
+}  // namespace
+}  // namespace carina
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  carina::TryModel({data, data + size});
   return 0;
 }

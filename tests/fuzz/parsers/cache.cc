@@ -1,0 +1,69 @@
+// What the server reads back from its stores. The bytes are taken as a sealed file, and then, since no mutation keeps a
+// digest right, as the result inside one and as a record of the job history.
+
+#include "core/firmware/header.h"
+#include "proto/convert/compare.h"
+#include "proto/convert/report.h"
+#include "proto/convert/text.h"
+#include "tests/fuzz/parsers/entry.h"
+#include "tests/fuzz/parsers/small_service.h"
+
+namespace carina::fuzz {
+namespace {
+
+class OneRecordLog : public server::JobLog {
+ public:
+  void Write(std::span<const server::JobRecord> /*records*/) override {}
+  void Scan(const std::string& /*tenant*/, const std::string& /*last_id*/,
+            const std::function<bool(std::string_view)>& visit) override {
+    visit(record);
+  }
+
+  std::string record;
+};
+
+void TryAsFile(const std::string& bytes) {
+  const server::Blob blob = server::Unseal("key", bytes);
+  CARINA_CHECK(blob == nullptr || server::Seal("key", *blob) == bytes, "a changed file passes its check");
+}
+
+void TryAsResult(const std::string& bytes) {
+  static SmallService small;
+  small.cache.Put(small.job.result_key(), std::make_shared<const std::string>(bytes));
+  // What is no result is a miss, and would only be compiled again.
+  if (server::FindResult(small.cache, small.job.result_key()) == nullptr) return;
+  try {
+    std::string id;
+    small.service.Compile(small.caller, small.request, [&](const v1::CompileResponse& response, bool) {
+      ToJson(response);
+      if (response.has_job()) id = response.job().id();
+    });
+    ToJson(small.service.GetJob(small.caller.tenant, id));
+    const Result result = small.service.GetResult(small.caller.tenant, id).second;
+    ToJson(Compare(result.report(), result.report(), std::nullopt));
+    FirmwareHeader(ViewOf(result.artifact()), HeaderFactsOf("model", result.report()));
+  } catch (const StatusError&) {
+    return;
+  } catch (const InputError&) {
+    return;
+  }
+}
+
+void TryAsRecord(const std::string& bytes) {
+  static server::Metrics metrics;
+  static OneRecordLog log;
+  static server::History history(log, metrics);
+  log.record = bytes;
+  ToJson(history.List("default", {}));
+}
+
+}  // namespace
+}  // namespace carina::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const std::string bytes(data, data + size);
+  carina::fuzz::TryAsFile(bytes);
+  carina::fuzz::TryAsResult(bytes);
+  carina::fuzz::TryAsRecord(bytes);
+  return 0;
+}
