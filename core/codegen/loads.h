@@ -20,9 +20,10 @@ std::vector<Prefetch> LoadTables(std::vector<Command>& commands, const PlacedCon
                                  const Accelerator& accelerator);
 
 // Gives buffered weights, and constant inputs that gain by it, the place in SRAM that comes free soonest, and points
-// the kernels there. What finds no room is read from where it is. The loads are in the order of use.
+// the kernels there. What finds no room is read from where it is. The loads are in the order of use. `residents` are
+// the buffers that are in SRAM at some time during the commands.
 std::vector<Prefetch> LoadIntoSram(std::vector<Command>& commands, const npu::Program& program,
-                                   const Schedule& schedule, const Machine& machine);
+                                   const Schedule& schedule, std::span<const size_t> residents, const Machine& machine);
 
 // Merges the loads into the commands, each as early as it can go without holding up a kernel, and joins adjacent ones
 // where none then arrives late. The commands must have their costs.

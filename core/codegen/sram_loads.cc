@@ -236,7 +236,8 @@ void AddLoads(const Need& need, const Rectangle& room, Region sram, std::vector<
 }  // namespace
 
 std::vector<Prefetch> LoadIntoSram(std::vector<Command>& commands, const npu::Program& program,
-                                   const Schedule& schedule, const Machine& machine) {
+                                   const Schedule& schedule, std::span<const size_t> residents,
+                                   const Machine& machine) {
   // For each step of the run, the commands of its group.
   const Range steps{std::ranges::min(commands, {}, &Command::step).step,
                     std::ranges::max(commands, {}, &Command::step).step + 1};
@@ -254,9 +255,8 @@ std::vector<Prefetch> LoadIntoSram(std::vector<Command>& commands, const npu::Pr
   };
 
   std::vector<Rectangle> maps;
-  for (size_t id = 0; id < schedule.storage.size(); ++id) {
+  for (const size_t id : residents) {
     const Storage& storage = schedule.storage[id];
-    if (storage.region != schedule.sram || !storage.live.Overlaps(steps)) continue;
     maps.push_back({{storage.offset, storage.offset + StoredBytes(program.buffers[id], storage)},
                     {time_of(storage.live.begin).begin, time_of(storage.live.end - 1).end}});
   }

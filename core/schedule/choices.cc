@@ -196,6 +196,7 @@ Choices ListChoices(const Usage& usage, const Tiler& tiler, const Machine& machi
   executor.ForEach(choices.size(), [&](size_t step) {
     lister.AddWhole(static_cast<int64_t>(step), choices[step]);
     if (may_stripe) lister.AddCascades(static_cast<int64_t>(step), unavoidable, choices[step]);
+    choices[step].shrink_to_fit();
   });
   return choices;
 }
