@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/isa/stream.h"
+#include "core/verify/deployment.h"
 #include "core/verify/runtime.h"
 #include "tests/fuzz/parsers/entry.h"
 
@@ -27,7 +28,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     }
   });
 
-  // Large tensors are valid, and only slow.
+  // Large memories and tensors are valid, and only slow.
+  if (artifact.arena_bytes + verify::NeedsOf(artifact).fast_scratch_bytes > 1 << 22) return 0;
   for (const tflite::Subgraph& graph : artifact.model.subgraphs) {
     for (const tflite::Tensor& tensor : graph.tensors) {
       if (tensor.size_bytes() > 1 << 18) return 0;

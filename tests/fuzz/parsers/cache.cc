@@ -1,6 +1,8 @@
 // What the server reads back from its stores. The bytes are taken as a sealed file, and then, since no mutation keeps a
 // digest right, as the result inside one and as a record of the job history.
 
+#include <google/protobuf/stubs/logging.h>
+
 #include "core/firmware/header.h"
 #include "proto/convert/compare.h"
 #include "proto/convert/report.h"
@@ -61,6 +63,7 @@ void TryAsRecord(const std::string& bytes) {
 }  // namespace carina::fuzz
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const google::protobuf::LogSilencer quiet;
   const std::string bytes(data, data + size);
   carina::fuzz::TryAsFile(bytes);
   carina::fuzz::TryAsResult(bytes);
