@@ -26,14 +26,18 @@ void ImportShape(Node& node) {
   node.Set(node.builder().Constant({node.OutType().element, {std::ssize(values)}}, values));
 }
 
-// TFLite rescales the uint8 inputs of a concatenation, in single precision.
+// TFLite rescales the uint8 inputs of a concatenation, in single precision. It refuses int8 ones, and copies int16.
 ValueId InUnitsOfResult(const Node& node, int input) {
   const ValueId value = node.Value(input, {node.Out().type});
   const tflite::Tensor &from = node.In(input), &to = node.Out();
-  if (from.type != tflite::ElementType::kUint8 || !from.is_quantized() || !to.is_quantized() ||
-      (from.scale() == to.scale() && from.zero_point() == to.zero_point())) {
+  if (!from.is_quantized() || !to.is_quantized() ||
+      (from.scale() == to.scale() && from.zero_point() == to.zero_point()))
     return value;
+  if (from.type == tflite::ElementType::kInt8) {
+    throw Unsupported("its int8 input '{}' has another scale or zero point than its result", from.name)
+        .Remedy("put a QUANTIZE before it, as the runtime needs too");
   }
+  if (from.type != tflite::ElementType::kUint8) return value;
   const float ratio = from.scale() * (1 / to.scale()), offset = static_cast<float>(-from.zero_point()) * ratio;
   const Table table = TableOf(DataType::kUint8, DataType::kUint8, [&](int64_t v) {
     return RoundToInt(std::fma(static_cast<float>(v), ratio, offset)) + to.zero_point();
