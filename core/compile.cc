@@ -8,6 +8,7 @@
 #include "core/driver/link.h"
 #include "core/driver/reporting.h"
 #include "core/export/write.h"
+#include "core/import/source.h"
 
 namespace carina {
 namespace {
@@ -69,8 +70,8 @@ Bytes CompileOrThrow(ByteView file, const CompileOptions& options, Executor& exe
   std::optional<Source> source;
   std::optional<Bytes> artifact;
   runner.Run("read", [&] {
-    artifact =
-        PassThroughCompiled(source.emplace(file, options.max_operators), *options.target.accelerator, options.format);
+    artifact = PassThroughCompiled(file, source.emplace(file, options.max_operators).model(),
+                                   *options.target.accelerator, options.format);
     return fmt::format("{} bytes", file.size());
   });
   if (artifact) {
@@ -82,7 +83,10 @@ Bytes CompileOrThrow(ByteView file, const CompileOptions& options, Executor& exe
   const CompiledModel model = CompileSubgraphs(source.value(), options, executor, runner, report);
   Bytes written;
   runner.Run("write", [&] {
-    written = WriteArtifact(source.value(), model, options.format);
+    tflite::Model shown = source.value().model();
+    // Without a CPU, the other subgraphs are part of the entry's stream.
+    if (!source.value().has_cpu()) shown.subgraphs.resize(1);
+    written = WriteArtifact(shown, model, options.format);
     return fmt::format("{} bytes", written.size());
   });
   return written;

@@ -10,11 +10,22 @@ namespace carina {
 
 tflite::Tensor CompiledTensor(const tflite::Subgraph& source, const CompiledSubgraph& compiled, int tensor) {
   tflite::Tensor result = source.tensors.at(tensor);
-  if (const auto folded = compiled.folded_tensors.find(tensor);
-      folded != compiled.folded_tensors.end() && !result.is_constant()) {
-    result.data = folded->second;
+  const bool is_nchw = std::ranges::count(compiled.nchw_tensors, tensor) != 0;
+  const auto folded = compiled.folded_tensors.find(tensor);
+  if (is_nchw && result.is_constant()) {
+    const auto reads_it = [&](const auto& step) {
+      const auto* kept = std::get_if<KeptOperator>(&step);
+      return kept != nullptr && std::ranges::count(source.operators[kept->index].inputs, tensor) != 0;
+    };
+    if (folded == compiled.folded_tensors.end() || result.is_sparse() || tflite::BitsOf(result.type) < 8 ||
+        std::ranges::any_of(compiled.steps, reads_it)) {
+      throw InputError(
+          "the constant output '{}' cannot be NCHW, since it is packed, too large, or read by the CPU as NHWC",
+          result.name);
+    }
   }
-  if (std::ranges::count(compiled.nchw_tensors, tensor) != 0) {
+  if (folded != compiled.folded_tensors.end() && (is_nchw || !result.is_constant())) result.data = folded->second;
+  if (is_nchw) {
     for (std::vector<int64_t>* shape : {&result.shape, &result.shape_signature}) {
       if (shape->size() == 4) std::rotate(shape->begin() + 1, shape->begin() + 3, shape->end());
     }
@@ -23,17 +34,15 @@ tflite::Tensor CompiledTensor(const tflite::Subgraph& source, const CompiledSubg
   return result;
 }
 
-Bytes WriteArtifact(const Source& source, const CompiledModel& model, ArtifactFormat format) {
-  tflite::Model shown = source.model();
-  // Without a CPU, the other subgraphs are part of the entry's stream.
-  if (!source.has_cpu()) shown.subgraphs.resize(1);
-  CARINA_CHECK(model.subgraphs.size() == shown.subgraphs.size(), "not every subgraph has been compiled");
-  return format == ArtifactFormat::kRaw ? WriteRawArtifact(shown, model) : WriteTfliteArtifact(shown, model);
+Bytes WriteArtifact(const tflite::Model& source, const CompiledModel& model, ArtifactFormat format) {
+  CARINA_CHECK(model.subgraphs.size() == source.subgraphs.size(), "not every subgraph has been compiled");
+  return format == ArtifactFormat::kRaw ? WriteRawArtifact(source, model) : WriteTfliteArtifact(source, model);
 }
 
-std::optional<Bytes> PassThroughCompiled(const Source& source, const Accelerator& accelerator, ArtifactFormat format) {
+std::optional<Bytes> PassThroughCompiled(ByteView file, const tflite::Model& source, const Accelerator& accelerator,
+                                         ArtifactFormat format) {
   bool is_compiled = false;
-  for (const tflite::Subgraph& subgraph : source.model().subgraphs) {
+  for (const tflite::Subgraph& subgraph : source.subgraphs) {
     for (const tflite::Operator& op : subgraph.operators) {
       if (!op.runs_on_npu()) continue;
       is_compiled = true;
@@ -50,7 +59,7 @@ std::optional<Bytes> PassThroughCompiled(const Source& source, const Accelerator
   if (format == ArtifactFormat::kRaw) {
     throw InputError("the model is already compiled, and cannot become an .npz; compile the model that it came from");
   }
-  return Bytes(source.file().begin(), source.file().end());
+  return Bytes(file.begin(), file.end());
 }
 
 }  // namespace carina

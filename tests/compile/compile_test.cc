@@ -224,5 +224,20 @@ TEST(Compile, StopsAfterThePassInWhichItIsCancelled) {
   EXPECT_EQ(result.report.passes.back().name, "fuse");
 }
 
+TEST(Compile, AConstantOutputBecomesNchwUnlessTheCpuReadsIt) {
+  ModelBuilder b;
+  const int constant = b.Constant(b.Like(tflite::ElementType::kInt8, {1, 1, 2, 3}), {0, 1, 2, 3, 4, 5});
+  CompileOptions options = OptionsFor("ethos-u55-128");
+  options.output_layout = EdgeLayout::kNchw;
+  const Bytes file = Try(b.Finish({constant, b.Unary("RELU", b.Input({4}))}), options).artifact;
+  const verify::Artifact artifact = verify::LoadArtifact(file);
+  const tflite::Subgraph& entry = artifact.model.subgraphs[0];
+  EXPECT_THAT(entry.tensors[entry.outputs[0]].shape, ElementsAre(1, 3, 1, 2));
+  EXPECT_THAT(entry.tensors[entry.outputs[0]].data, ElementsAre(0, 3, 1, 4, 2, 5));
+
+  const int unknown = b.Add("CUSTOM", {constant}, b.Like(tflite::ElementType::kInt8, {4}));
+  EXPECT_THAT(Try(b.Finish({constant, unknown}), options).message, HasSubstr("cannot be NCHW"));
+}
+
 }  // namespace
 }  // namespace carina

@@ -41,7 +41,7 @@ class Artifact : public testing::Test {
   }
 
   Bytes Written(ArtifactFormat format = ArtifactFormat::kTflite) {
-    return WriteArtifact(Source(file_), model_, format);
+    return WriteArtifact(tflite::Read(file_, INT32_MAX), model_, format);
   }
 
   int input_, middle_, output_;
@@ -64,7 +64,7 @@ TEST_F(Artifact, HoldsTheRunTheKeptOperatorAndThePlan) {
   EXPECT_THAT(main.tensors[1].shape, ElementsAre(33));
   EXPECT_THAT(main.tensors[2].shape, ElementsAre(256));
   for (const int constant : {1, 3}) EXPECT_EQ((main.tensors[constant].data.data() - file.data()) % 16, 0);
-  EXPECT_EQ(main.operators[1].options, Source(file_).model().subgraphs[0].operators[1].options);
+  EXPECT_EQ(main.operators[1].options, tflite::Read(file_, INT32_MAX).subgraphs[0].operators[1].options);
   EXPECT_EQ(main.operators[1].inputs, npu.outputs);
   ASSERT_EQ(model.metadata.size(), 2);
   EXPECT_EQ(model.metadata[0].name, "note");
@@ -103,11 +103,12 @@ TEST_F(Artifact, LongStreamsSplitTheirLengthAndTooLongOnesAreRefused) {
 
 TEST_F(Artifact, PassesThroughOnlyForItsAccelerator) {
   const Bytes file = Written();
-  const Source compiled(file);
+  const tflite::Model compiled = tflite::Read(file, INT32_MAX);
 
-  EXPECT_EQ(PassThroughCompiled(Source(file_), *model_.accelerator, ArtifactFormat::kTflite), std::nullopt);
-  EXPECT_EQ(PassThroughCompiled(compiled, *model_.accelerator, ArtifactFormat::kTflite), file);
-  EXPECT_THAT([&] { PassThroughCompiled(compiled, *FindAccelerator("ethos-u85-256"), ArtifactFormat::kTflite); },
+  EXPECT_EQ(PassThroughCompiled(file_, tflite::Read(file_, INT32_MAX), *model_.accelerator, ArtifactFormat::kTflite),
+            std::nullopt);
+  EXPECT_EQ(PassThroughCompiled(file, compiled, *model_.accelerator, ArtifactFormat::kTflite), file);
+  EXPECT_THAT([&] { PassThroughCompiled(file, compiled, *FindAccelerator("ethos-u85-256"), ArtifactFormat::kTflite); },
               ThrowsMessage<InputError>(HasSubstr("already compiled for ethos-u55-128")));
 }
 
