@@ -57,10 +57,8 @@ Tensor FloatTensor(const Shape& shape, const std::function<float(int64_t)>& elem
 
 std::optional<Tensor> RunBinary(BinaryFunction function, int64_t activation, const Tensor& a, const Tensor& b) {
   const Shape a_shape = WithRank(a.type().shape, b.type().rank()), b_shape = WithRank(b.type().shape, a_shape.size());
-  std::array<Strided, 2> at = {Strided{0, DenseStrides(a_shape)}, Strided{0, DenseStrides(b_shape)}};
+  const std::array at = {BroadcastTo(a_shape, a_shape.size()), BroadcastTo(b_shape, a_shape.size())};
   for (size_t axis = 0; axis < a_shape.size(); ++axis) {
-    if (a_shape[axis] == 1) at[0].strides[axis] = 0;
-    if (b_shape[axis] == 1) at[1].strides[axis] = 0;
     if (a_shape[axis] != b_shape[axis] && a_shape[axis] != 1 && b_shape[axis] != 1) return std::nullopt;
   }
   const Shape shape = BroadcastShape(a_shape, b_shape);

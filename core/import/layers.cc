@@ -133,8 +133,7 @@ ValueId Converted(GraphBuilder& b, ValueId input, DataType type) {
   const TensorType from = b.type(input);
   if (SizeOf(type) > SizeOf(from.element)) return b.Rescaled(input, 0, type);
   if (SizeOf(type) == SizeOf(from.element)) return b.Bitcast(input, {type, from.shape});
-  const ValueId parts = b.Bitcast(input, {type, {from.elements(), SizeOf(from.element) / SizeOf(type)}});
-  return b.Reshaped(b.SlicedAlong(parts, 1, 0, 1), from.shape);
+  return b.Reshaped(b.LowBytes(b.Reshaped(input, {from.elements()}), type), from.shape);
 }
 
 Tensor UnpackedInt4(const Shape& shape, ByteView packed) {

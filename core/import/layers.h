@@ -35,6 +35,9 @@ ValueId Selected(GraphBuilder& b, ValueId condition, ValueId if_true, ValueId if
 // The value in a wider type, or its low bits in one that is not.
 ValueId Converted(GraphBuilder& b, ValueId input, DataType type);
 
+// A small file must not unfold into any amount of memory: packed and sparse constants grow by at most this factor.
+inline constexpr int64_t kMaxUnpackedGrowth = 1024;
+
 // int8 data from signed nibbles, the low one of a byte first.
 Tensor UnpackedInt4(const Shape& shape, ByteView packed);
 

@@ -61,11 +61,7 @@ std::optional<int> ExactLog2(float scale) {
 }
 
 Table TableOf(DataType index, DataType result, const std::function<int64_t(int64_t)>& function) {
-  Table table{Table::Kind::kDirect, index, {}};
-  for (int64_t value = MinOf(index); value <= MaxOf(index); ++value) {
-    table.entries.push_back(static_cast<int32_t>(Saturate(function(value), result)));
-  }
-  return table;
+  return TableOf(index, [&](int64_t value) { return Saturate(function(value), result); });
 }
 
 template <typename Real>

@@ -3,9 +3,10 @@
 #include "core/import/tflite_import.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/import/tflite_node.h"
-#include "core/import/tidy.h"
+#include "core/ir/tidy.h"
 
 namespace carina {
 namespace {
@@ -160,11 +161,10 @@ class SubgraphImporter {
     imported_.inexact.back().reason = node.inexact_reason;
   }
 
-  // Whether a CPU operator's result has a dynamic axis that a dynamic input of the model does not explain.
-  bool DependsOnData(const tflite::Operator& op, const tflite::Tensor& result) const {
-    return std::ranges::count(result.shape_signature, -1) != 0 &&
-           (!has_dynamic_input_ || op.type.starts_with("NON_MAX") || IsAnyOf(op.type, {"WHERE", "UNIQUE", "CUSTOM"}) ||
-            AnyOperand(op, [&](int index) { return scope_.is_dynamic[index]; }));
+  // Whether a dynamic axis of a CPU operator's result is not explained by a dynamic input of the model.
+  bool DependsOnData(const tflite::Operator& op) const {
+    return !has_dynamic_input_ || op.type.starts_with("NON_MAX") || IsAnyOf(op.type, {"WHERE", "UNIQUE", "CUSTOM"}) ||
+           AnyOperand(op, [&](int index) { return scope_.is_dynamic[index]; });
   }
 
   void AddHost(int index, Refusal refusal) {
@@ -173,14 +173,15 @@ class SubgraphImporter {
     host.has_effects = op.type == "CUSTOM" || UsesResources(op.type) || !op.Callees().empty() || op.outputs.empty() ||
                        op.type.starts_with("RANDOM") || op.type == "MULTINOMIAL" ||
                        AnyOperand(op, [&](int operand) { return tensor(operand).is_variable; });
+    std::set<int> listed;
     for (const int input : op.inputs) {
       if (input == tflite::kOmitted || tensor(input).is_constant() || !scope_.values[input]) continue;
-      const Port port{*scope_.values[input], input};
-      if (std::ranges::count(host.inputs, port) == 0) host.inputs.push_back(port);
+      if (listed.insert(input).second) host.inputs.push_back({*scope_.values[input], input});
     }
     std::vector<TensorType> types;
+    const bool depends_on_data = DependsOnData(op);
     for (const int output : op.outputs) {
-      scope_.is_dynamic[output] = DependsOnData(op, tensor(output));
+      scope_.is_dynamic[output] = depends_on_data && std::ranges::count(tensor(output).shape_signature, -1) != 0;
       if (tensor(output).is_variable) continue;
       host.result_tensors.push_back(output);
       types.push_back(GraphTypeOf(tensor(output)));

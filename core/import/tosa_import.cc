@@ -3,10 +3,11 @@
 #include "core/import/tosa_import.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/import/layers.h"
-#include "core/import/tidy.h"
 #include "core/import/tosa_node.h"
+#include "core/ir/tidy.h"
 
 namespace carina {
 namespace {
@@ -136,9 +137,9 @@ class BlockInliner {
       }
     }
     Host host{.source_operator = index, .result_tensors = op.outputs};
+    std::set<int> listed;
     for (int k = 0; k < node.input_count(); ++k) {
-      const Port port{node.Value(k), op.inputs[k]};
-      if (std::ranges::count(host.inputs, port) == 0) host.inputs.push_back(port);
+      if (listed.insert(op.inputs[k]).second) host.inputs.push_back({node.Value(k), op.inputs[k]});
     }
     const std::vector<ValueId> values = b_.AddHost(std::move(host), results);
     for (int k = 0; k < std::ssize(values); ++k) node.Set(values[k], k);

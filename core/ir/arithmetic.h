@@ -52,6 +52,15 @@ struct Table {
   bool operator==(const Table&) const = default;
 };
 
+// The table with an entry for each value of the 8-bit type `index`.
+template <typename Function>
+Table TableOf(DataType index, Function function) {
+  Table table{Table::Kind::kDirect, index, {}};
+  for (int64_t value = MinOf(index); value <= MaxOf(index); ++value)
+    table.entries.push_back(static_cast<int32_t>(function(value)));
+  return table;
+}
+
 // What becomes of an operation's raw value, in the order of the members.
 //
 // The clamp is also bounded by the result's type, or with a table by its index type, so narrow results saturate. An

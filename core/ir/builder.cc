@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/error.h"
+
 namespace carina {
 namespace {
 
@@ -51,6 +53,7 @@ ValueId GraphBuilder::Constant(TensorType type, std::span<const int64_t> values)
 ValueId GraphBuilder::Scalar(DataType type, int64_t value) { return Constant({type, {}}, {&value, 1}); }
 
 ValueId GraphBuilder::Add(Op op, TensorType result) {
+  if (graph_.operations.size() >= max_operations_) throw Unsupported("its form for this NPU takes too many operations");
   const ValueId value = External(std::move(result));
   graph_[value].producer = static_cast<OpId>(graph_.operations.size());
   graph_.operations.push_back({std::move(op), {value}, origin_});
@@ -68,7 +71,8 @@ std::vector<ValueId> GraphBuilder::AddHost(Host host, const std::vector<TensorTy
 }
 
 ValueId GraphBuilder::Binary(Elementwise::Kind kind, Operand a, Operand b, DataType result, Requant requant) {
-  return Add(Elementwise{kind, a, b, std::move(requant)}, {result, BroadcastShape(shape(a.value), shape(b.value))});
+  return Add(Elementwise{kind, a, b, std::move(requant)},
+             {result, BroadcastShape(graph_[a.value].type.shape, graph_[b.value].type.shape)});
 }
 
 ValueId GraphBuilder::Binary(Elementwise::Kind kind, ValueId a, ValueId b, DataType result, Requant requant) {
@@ -102,6 +106,13 @@ ValueId GraphBuilder::Bitcast(ValueId input, TensorType type) {
   if (type == graph_[input].type) return input;
   if (const std::optional<Tensor> data = constant(input)) return Constant(data->As(std::move(type)));
   return Add(Reshape{input}, std::move(type));
+}
+
+ValueId GraphBuilder::LowBytes(ValueId input, DataType type) {
+  const Shape whole = shape(input);
+  Shape parts = whole;
+  parts.push_back(SizeOf(element(input)) / SizeOf(type));
+  return Reshaped(SlicedAlong(Bitcast(input, {type, parts}), static_cast<int>(whole.size()), 0, 1), whole);
 }
 
 ValueId GraphBuilder::Sliced(ValueId input, Lattice at, Shape shape) {
@@ -169,8 +180,19 @@ ValueId GraphBuilder::Taken(ValueId input, int axis, std::span<const int64_t> in
 ValueId GraphBuilder::Padded(ValueId input, std::vector<int64_t> before, const std::vector<int64_t>& after,
                              int64_t value) {
   TensorType result = type(input);
-  for (size_t axis = 0; axis < result.shape.size(); ++axis) result.shape[axis] += before.at(axis) + after.at(axis);
+  int64_t size_bytes = SizeOf(result.element);
+  for (size_t axis = 0; axis < result.shape.size(); ++axis) {
+    result.shape[axis] += before.at(axis) + after.at(axis);
+    if (result.shape[axis] > INT32_MAX / size_bytes)
+      throw Unsupported("with its padding a tensor would take 2 GiB or more");
+    size_bytes *= result.shape[axis];
+  }
   return result == graph_[input].type ? input : Add(Pad{input, std::move(before), value}, std::move(result));
+}
+
+void LimitListed(int64_t count, int64_t limit) {
+  if (count > limit)
+    throw Unsupported("its form for this NPU needs a list of {} values, and the limit is {}", count, limit);
 }
 
 Requant Scaling(Scale scale, Rounding rounding) { return {.scales = {scale}, .rounding = rounding}; }

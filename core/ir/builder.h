@@ -20,7 +20,10 @@ class GraphBuilder {
   std::optional<Tensor> constant(ValueId value) const { return graph_[value].constant; }
 
   // Recorded in the operations that are added from now on.
-  void set_origin(Origin origin) { origin_ = std::move(origin); }
+  void set_origin(const Origin& origin) { origin_ = origin; }
+  const Origin& origin() const { return origin_; }
+  // Add() throws Unsupported once the graph has this many operations.
+  void set_max_operations(size_t count) { max_operations_ = count; }
 
   // A value that nothing in the graph defines: for an input or a variable.
   ValueId External(TensorType type);
@@ -46,6 +49,8 @@ class GraphBuilder {
   // Moving.
   ValueId Reshaped(ValueId input, Shape shape);
   ValueId Bitcast(ValueId input, TensorType type);
+  // The low bytes of each element, as a narrower type.
+  ValueId LowBytes(ValueId input, DataType type);
   ValueId Sliced(ValueId input, Lattice at, Shape shape);
   // `count` elements of one axis, and all of the others.
   ValueId SlicedAlong(ValueId input, int axis, int64_t begin, int64_t count, int64_t step = 1);
@@ -54,12 +59,17 @@ class GraphBuilder {
   ValueId Concatenated(const std::vector<ValueId>& inputs, int axis);
   // The elements of one axis at constant indices, as few slices as it can find.
   ValueId Taken(ValueId input, int axis, std::span<const int64_t> indices);
+  // Throws Unsupported if the result would take 2 GiB.
   ValueId Padded(ValueId input, std::vector<int64_t> before, const std::vector<int64_t>& after, int64_t value);
 
  private:
   Graph& graph_;
   Origin origin_;
+  size_t max_operations_ = SIZE_MAX;
 };
+
+// Throws Unsupported if a list whose length follows from a shape, not from data in the file, would be too long to make.
+void LimitListed(int64_t count, int64_t limit = int64_t{1} << 22);
 
 // A Requant that only scales.
 Requant Scaling(Scale scale, Rounding rounding = Rounding::kDouble);

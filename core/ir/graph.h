@@ -15,7 +15,8 @@ struct Value {
   std::optional<OpId> producer;
 };
 
-// The source operators whose work an operation does, by index. The first is the one that it is reported under.
+// The source operators whose work an operation does, by index. The first is the one that it is reported under. Of a
+// very long chain that became one operation, only the beginning is listed.
 using Origin = std::vector<int>;
 
 struct Operation {
@@ -38,6 +39,7 @@ struct Graph {
   std::vector<Operation> operations;
   std::vector<Port> inputs, outputs;
   std::vector<Variable> variables;
+  int64_t folding_steps = 0;  // What folding its constants has cost so far.
 
   const Value& operator[](ValueId id) const { return values[static_cast<size_t>(id)]; }
   Value& operator[](ValueId id) { return values[static_cast<size_t>(id)]; }

@@ -30,16 +30,19 @@ int64_t Dot(const int32_t* a, const int32_t* b, int64_t count) {
 // Calls visit(output pixel, tap, input pixel) for every tap that is not padding.
 template <typename Visit>
 void ForEachTap(const Window& window, const Shape& input, const Shape& output, Visit visit) {
+  const auto inside = [](const WindowAxis& axis, int64_t start, int64_t size) {
+    return Range{CeilDiv(std::max<int64_t>(-start, 0), axis.dilation),
+                 std::min(axis.kernel, CeilDiv(std::max<int64_t>(size - start, 0), axis.dilation))};
+  };
   for (int64_t pixel = 0; pixel < output[0] * output[1] * output[2]; ++pixel) {
     const int64_t batch = pixel / (output[1] * output[2]);
     const int64_t top = pixel / output[2] % output[1] * window.y.stride - window.y.pad_before;
     const int64_t left = pixel % output[2] * window.x.stride - window.x.pad_before;
-    for (int64_t ky = 0; ky < window.y.kernel; ++ky) {
-      const int64_t y = top + ky * window.y.dilation;
-      for (int64_t kx = 0; y >= 0 && y < input[1] && kx < window.x.kernel; ++kx) {
-        const int64_t x = left + kx * window.x.dilation;
-        if (x >= 0 && x < input[2]) visit(pixel, ky * window.x.kernel + kx, (batch * input[1] + y) * input[2] + x);
-      }
+    const Range rows = inside(window.y, top, input[1]), columns = inside(window.x, left, input[2]);
+    for (int64_t ky = rows.begin; ky < rows.end; ++ky) {
+      const int64_t row = (batch * input[1] + top + ky * window.y.dilation) * input[2];
+      for (int64_t kx = columns.begin; kx < columns.end; ++kx)
+        visit(pixel, ky * window.x.kernel + kx, row + left + kx * window.x.dilation);
     }
   }
 }
@@ -50,13 +53,6 @@ Strided OnLattice(const Shape& shape, const Lattice& lattice) {
     strided.offset += lattice.begin[axis] * strided.strides[axis];
     strided.strides[axis] *= lattice.step[axis];
   }
-  return strided;
-}
-
-Strided BroadcastTo(const Shape& from, size_t rank) {
-  const Shape shape = WithRank(from, rank);
-  Strided strided{0, DenseStrides(shape)};
-  for (size_t axis = 0; axis < rank; ++axis) strided.strides[axis] *= shape[axis] == 1 ? 0 : 1;
   return strided;
 }
 

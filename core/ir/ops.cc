@@ -10,34 +10,6 @@ std::string_view Pick(Kind kind, std::initializer_list<std::string_view> names) 
   return names.begin()[static_cast<int>(kind)];
 }
 
-// `AnyOp` is Op or const Op.
-template <typename AnyOp, typename Visit>
-void VisitOperands(AnyOp& any, Visit visit) {
-  std::visit(
-      [&](auto& op) {
-        using Kind = std::remove_cvref_t<decltype(op)>;
-        if constexpr (std::is_same_v<Kind, MatMul>) {
-          visit(op.left);
-          visit(op.right);
-        } else if constexpr (std::is_same_v<Kind, Elementwise>) {
-          visit(op.a.value);
-          if (op.b) visit(op.b->value);
-        } else if constexpr (std::is_same_v<Kind, Gather> || std::is_same_v<Kind, Scatter>) {
-          visit(op.values);
-          visit(op.indices);
-          if constexpr (std::is_same_v<Kind, Scatter>) visit(op.updates);
-        } else if constexpr (std::is_same_v<Kind, Join>) {
-          for (auto& piece : op.pieces) visit(piece.value);
-        } else if constexpr (std::is_same_v<Kind, Host>) {
-          for (auto& port : op.inputs) visit(port.value);
-        } else {
-          visit(op.input);
-          if constexpr (std::is_same_v<Kind, Conv>) visit(op.weights);
-        }
-      },
-      any);
-}
-
 template <typename Result, typename AnyOp>
 Result* FindRequant(AnyOp& any) {
   return std::visit(
@@ -84,13 +56,7 @@ std::string_view NameOf(const Op& op) {
 
 std::vector<ValueId> OperandsOf(const Op& op) {
   std::vector<ValueId> operands;
-  VisitOperands(op, [&](ValueId value) { operands.push_back(value); });
-  return operands;
-}
-
-std::vector<ValueId*> MutableOperandsOf(Op& op) {
-  std::vector<ValueId*> operands;
-  VisitOperands(op, [&](ValueId& value) { operands.push_back(&value); });
+  ForEachOperand(op, [&](ValueId value) { operands.push_back(value); });
   return operands;
 }
 

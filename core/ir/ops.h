@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -86,7 +87,7 @@ struct Elementwise {
     kMin,
     kMax,
     kDiv,                // Towards zero; b is not 0.
-    kShiftLeft,          // The low bits that the result's type holds, for b below that width.
+    kShiftLeft,          // The low bits that a's type holds, for b below that width.
     kShiftRight,         // a / 2^b for b in 0 .. 31, rounded as the Requant says. Its scale must be unit.
     kShiftRightLogical,  // a, taken as unsigned of its own width.
     kAnd,
@@ -104,6 +105,9 @@ struct Elementwise {
   Operand a;
   std::optional<Operand> b;
   Requant requant;
+
+  // Such a shift has a result of a's type, and a Requant that does nothing.
+  bool drops_bits() const { return kind == Kind::kShiftLeft || kind == Kind::kShiftRightLogical; }
   bool operator==(const Elementwise&) const = default;
 };
 
@@ -217,9 +221,36 @@ using Op = std::variant<Conv, MatMul, Pool, Reduce, Elementwise, Rescale, Resize
 // As in "conv", "max_pool" or "add".
 std::string_view NameOf(const Op& op);
 
-// The values that an operation reads, with repeats, in the order of its members.
+// Visits the values that an operation reads, with repeats, in the order of its members. `AnyOp` is Op or const Op.
+template <typename AnyOp, typename Visit>
+void ForEachOperand(AnyOp& any, Visit visit) {
+  std::visit(
+      [&](auto& op) {
+        using Kind = std::remove_cvref_t<decltype(op)>;
+        if constexpr (std::is_same_v<Kind, MatMul>) {
+          visit(op.left);
+          visit(op.right);
+        } else if constexpr (std::is_same_v<Kind, Elementwise>) {
+          visit(op.a.value);
+          if (op.b) visit(op.b->value);
+        } else if constexpr (std::is_same_v<Kind, Gather> || std::is_same_v<Kind, Scatter>) {
+          visit(op.values);
+          visit(op.indices);
+          if constexpr (std::is_same_v<Kind, Scatter>) visit(op.updates);
+        } else if constexpr (std::is_same_v<Kind, Join>) {
+          for (auto& piece : op.pieces) visit(piece.value);
+        } else if constexpr (std::is_same_v<Kind, Host>) {
+          for (auto& port : op.inputs) visit(port.value);
+        } else {
+          visit(op.input);
+          if constexpr (std::is_same_v<Kind, Conv>) visit(op.weights);
+        }
+      },
+      any);
+}
+
+// The same as a list.
 std::vector<ValueId> OperandsOf(const Op& op);
-std::vector<ValueId*> MutableOperandsOf(Op& op);
 
 // Null for the operations that only move data.
 const Requant* RequantOf(const Op& op);

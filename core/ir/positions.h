@@ -15,6 +15,14 @@ struct Strided {
   bool operator==(const Strided&) const = default;
 };
 
+// Of a dense array that is repeated along its axes of size 1, and along those that it lacks of `rank`.
+inline Strided BroadcastTo(const Shape& from, size_t rank) {
+  const Shape shape = WithRank(from, rank);
+  Strided strided{0, DenseStrides(shape)};
+  for (size_t axis = 0; axis < rank; ++axis) strided.strides[axis] *= shape[axis] == 1 ? 0 : 1;
+  return strided;
+}
+
 // Calls `visit` with each element's positions in all the arrays, in row-major order.
 template <size_t kArrays, typename Visit>
 void ForEachPosition(const Shape& shape, const std::array<Strided, kArrays>& arrays, Visit visit) {

@@ -21,12 +21,13 @@ std::vector<int64_t> DenseStrides(const Shape& shape) {
 }
 
 Shape BroadcastShape(const Shape& a, const Shape& b) {
-  Shape result = WithRank(a, b.size());
-  const Shape other = WithRank(b, a.size());
-  for (size_t axis = 0; axis < result.size(); ++axis) {
-    CARINA_CHECK(result[axis] == other[axis] || result[axis] == 1 || other[axis] == 1,
-                 "shapes [{}] and [{}] do not broadcast", fmt::join(a, ","), fmt::join(b, ","));
-    result[axis] = std::max(result[axis], other[axis]);
+  Shape result = a.size() < b.size() ? b : a;
+  const Shape& other = a.size() < b.size() ? a : b;
+  for (size_t axis = 0; axis < other.size(); ++axis) {
+    int64_t& size = result[result.size() - other.size() + axis];
+    CARINA_CHECK(size == other[axis] || size == 1 || other[axis] == 1, "shapes [{}] and [{}] do not broadcast",
+                 fmt::join(a, ","), fmt::join(b, ","));
+    size = std::max(size, other[axis]);
   }
   return result;
 }

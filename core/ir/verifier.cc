@@ -48,7 +48,14 @@ class OperationChecker {
 
   void operator()(const Elementwise& op) const {
     Expect(op.b.has_value() == (op.kind < Elementwise::Kind::kAbs), "wrong number of operands");
-    ExpectShape(BroadcastShape(type(op.a.value).shape, type(op.b.value_or(op.a).value).shape));
+    ExpectBroadcast(type(op.a.value).shape, type(op.b.value_or(op.a).value).shape);
+    if (op.drops_bits()) {
+      const Requant& requant = op.requant;
+      Expect(result_.element == type(op.a.value).element && !requant.table && !requant.rescales() &&
+                 requant.zero_point == 0 && requant.min <= MinOf(result_.element) &&
+                 requant.max >= MaxOf(result_.element),
+             "a shift that drops bits also changes its result");
+    }
     for (const Operand& operand : {op.a, op.b.value_or(op.a)}) {
       CheckScale(operand.scale);
       Expect(SizeOf(type(operand.value).element) <= 2 || (operand.zero_point == 0 && operand.scale.is_unit()),
@@ -119,12 +126,26 @@ class OperationChecker {
  private:
   const TensorType& type(ValueId value) const { return graph_[value].type; }
 
-  void Expect(bool holds, std::string_view otherwise) const {
-    CARINA_CHECK(holds, "%{} = {} to {}: {}", static_cast<uint32_t>(operation_.result()), NameOf(operation_.op),
-                 ToString(result_), otherwise);
+  void Expect(bool holds, const char* otherwise) const {
+    if (!holds) Fail(otherwise);
+  }
+
+  [[noreturn]] void Fail(const char* fault) const {
+    throw InternalError("%{} = {} to {}: {}", static_cast<uint32_t>(operation_.result()), NameOf(operation_.op),
+                        ToString(result_), fault);
   }
 
   void ExpectShape(const Shape& shape) const { Expect(result_.shape == shape, "wrong result shape"); }
+
+  void ExpectBroadcast(const Shape& a, const Shape& b) const {
+    const Shape& result = result_.shape;
+    Expect(result.size() == std::max(a.size(), b.size()), "wrong result rank");
+    for (size_t back = 1; back <= result.size(); ++back) {
+      const auto size = [back](const Shape& shape) { return back <= shape.size() ? shape[shape.size() - back] : 1; };
+      const int64_t x = size(a), y = size(b);
+      Expect(size(result) == std::max(x, y) && (x == y || std::min(x, y) == 1), "wrong result shape");
+    }
+  }
 
   void CheckScale(const Scale& scale) const {
     Expect(scale.multiplier >= 0 && scale.multiplier < Pow2(31) && scale.shift >= 0 && scale.shift < 64,
@@ -166,22 +187,22 @@ class OperationChecker {
 }  // namespace
 
 void Verify(const Graph& graph) {
-  std::vector<bool> defined(graph.values.size());
+  std::vector<uint8_t> defined(graph.values.size());
   const auto define = [&](ValueId id) {
     const auto index = static_cast<size_t>(id);
-    CARINA_CHECK(index < defined.size() && !defined[index] && !graph[id].constant, "%{} is defined twice", index);
-    defined[index] = true;
+    CARINA_CHECK(index < defined.size() && defined[index] == 0 && !graph[id].constant, "%{} is defined twice", index);
+    defined[index] = 1;
   };
   const auto use = [&](ValueId id) {
     const auto index = static_cast<size_t>(id);
-    CARINA_CHECK(index < defined.size() && (defined[index] || graph[id].constant), "%{} is read before it is defined",
-                 index);
+    CARINA_CHECK(index < defined.size() && (defined[index] != 0 || graph[id].constant),
+                 "%{} is read before it is defined", index);
   };
   for (const Port& port : graph.inputs) define(port.value);
   for (const Variable& variable : graph.variables) define(variable.before);
   for (size_t index = 0; index < graph.operations.size(); ++index) {
     const Operation& operation = graph.operations[index];
-    for (const ValueId operand : OperandsOf(operation.op)) use(operand);
+    ForEachOperand(operation.op, use);
     for (const ValueId result : operation.results) {
       define(result);
       CARINA_CHECK(graph[result].producer == static_cast<OpId>(index), "%{} names another producer",

@@ -105,10 +105,12 @@ Result FitOperands(Rewriter& graph, const Elementwise& op, const TensorType& typ
                           !are_scaled && fits_int16(op.a) && fits_int16(second) ? DataType::kInt16 : kInt32);
   }
   if (!are_scaled) {
+    const auto is_bare = [](const Operand& operand) { return operand == Operand{operand.value, operand.zero_point}; };
+    if (is_bare(op.a) && is_bare(second)) return std::nullopt;
     Elementwise plain = op;
     plain.a = {op.a.value, op.a.zero_point};
     if (op.b) plain.b = Operand{second.value, second.zero_point};
-    return plain == op ? std::nullopt : Result(graph.Add(std::move(plain), type));
+    return graph.Add(std::move(plain), type);
   }
   const bool adds = op.kind == Kind::kAdd || op.kind == Kind::kSub;
   const bool may_scale =
@@ -118,7 +120,7 @@ Result FitOperands(Rewriter& graph, const Elementwise& op, const TensorType& typ
                                            : WithOperandsAs(graph, op, type, kInt32);
 }
 
-Result FitResult(Rewriter& graph, Elementwise op, const TensorType& type) {
+Result FitResult(Rewriter& graph, const Elementwise& op, const TensorType& type) {
   const Features& features = graph.features();
   const DataType input = graph.element(op.a.value);
   const bool is_sum_or_product = op.kind <= Kind::kMul, selects = op.kind == Kind::kMin || op.kind == Kind::kMax;
@@ -136,8 +138,7 @@ Result FitResult(Rewriter& graph, Elementwise op, const TensorType& type) {
     if (multiplies || op.requant.scale(0).multiplier == 1) return std::nullopt;
     if (std::optional<Requant> shift_only = WithShortMultipliers(op.requant, 1);
         shift_only && shift_only->scale(0).multiplier == 1) {
-      op.requant = std::move(*shift_only);
-      return graph.Add(std::move(op), type);
+      return graph.Add(Elementwise{op.kind, op.a, op.b, std::move(*shift_only)}, type);
     }
   }
   return WithRequantApart(graph, op, type, kInt32);

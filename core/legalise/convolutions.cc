@@ -10,13 +10,11 @@
 namespace carina::legalise {
 namespace {
 
-Requant ChannelsOf(Requant requant, Range channels) {
-  const auto keep = [&](auto& values) {
-    if (values.size() > 1) values = {values.begin() + channels.begin, values.begin() + channels.end};
+Requant ChannelsOf(const Requant& all, Range channels) {
+  const auto some = [&](const auto& values) {
+    return values.size() > 1 ? std::vector(values.begin() + channels.begin, values.begin() + channels.end) : values;
   };
-  keep(requant.bias);
-  keep(requant.scales);
-  return requant;
+  return {some(all.bias), some(all.scales), all.rounding, all.zero_point, all.min, all.max, all.table};
 }
 
 // Thin groups are run together, with zero weights between them, since a thin convolution costs as much as a full one.
@@ -29,10 +27,13 @@ ValueId SplitGroups(Rewriter& graph, const Conv& op, const TensorType& type) {
   for (int64_t first = 0; first < op.groups; first += together) {
     const int64_t count = std::min(together, op.groups - first);
     const Range channels{first * outputs, (first + count) * outputs};
-    Conv part = op;
-    part.groups = 1;
-    part.input = graph.SlicedAlong(op.input, 3, first * depth, count * depth);
-    part.requant = ChannelsOf(op.requant, channels);
+    Conv part{graph.SlicedAlong(op.input, 3, first * depth, count * depth),
+              op.weights,
+              op.input_zero_point,
+              op.weight_zero_point,
+              1,
+              op.window,
+              ChannelsOf(op.requant, channels)};
     part.weights = graph.SlicedAlong(op.weights, 0, channels.begin, channels.size());
     if (count > 1) {
       std::vector<int64_t> diagonal(channels.size() * taps * count * depth, op.weight_zero_point);
@@ -51,6 +52,8 @@ ValueId SplitGroups(Rewriter& graph, const Conv& op, const TensorType& type) {
 
 ValueId WithComputedWeights(Rewriter& graph, Conv op, const TensorType& type) {
   const int64_t pixels = type.elements() / type.depth(), taps = op.window.taps();
+  if (op.groups > 1 && !SumsFitInt32(graph, op))
+    throw Unsupported("its int16 sums can exceed 32 bits").Remedy("make its weights constant");
   const ValueId padded = PaddedFor(graph, op.input, op.window, type.shape, op.input_zero_point);
   const ValueId patches = Patches(graph, padded, op.window, type.shape);
   if (op.groups > 1) {
@@ -78,8 +81,13 @@ Result FitScales(Rewriter& graph, Product op, const TensorType& type, DataType i
       throw Unsupported("its bias {} needs more than {} bits", bias, bias_bits);
   }
   const bool scales = Requant{.scales = op.requant.scales, .rounding = op.requant.rounding}.rescales();
-  if (type.element == kInt32 && !features.scales_wide_results && (scales || op.requant.table))
+  if (type.element == kInt32 && !features.scales_wide_results && (scales || op.requant.table)) {
+    if (!SumsFitInt32(graph, op)) {
+      throw Unsupported("its int16 sums can exceed 32 bits, and this NPU scales them only to 8 or 16")
+          .Remedy("rescale them to int16, or use an Ethos-U85");
+    }
     return WithRequantApart(graph, op, type, kInt32);
+  }
   const auto is_short = [&](const Scale& scale) {
     return BitLength(scale.multiplier) <= features.wide_accumulator_scale_bits;
   };
@@ -210,9 +218,7 @@ Result LegaliseMatMul(Rewriter& graph, const MatMul& op, const TensorType& type)
   const bool is_wide = common == DataType::kInt16;
   if (is_wide && !graph.features().multiplies_feature_maps) return WideSumOfProducts(graph, op, type);
   if (op.requant.per_channel()) {
-    // The sums wait as int32, which int16 data can exceed unless the other side has only 8 bits.
-    const std::optional<Rescale> widened = graph.ProducerAs<Rescale>(op.right);
-    if (is_wide && !(widened && SizeOf(graph.element(widened->input)) == 1 && left.depth() < 256)) {
+    if (!SumsFitInt32(graph, op)) {
       throw Unsupported("its int16 sums can exceed 32 bits before the bias is added")
           .Remedy("make its weights constant");
     }

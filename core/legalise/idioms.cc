@@ -8,8 +8,8 @@
 namespace carina::legalise {
 
 bool IsPlain(const Requant& requant, DataType result) {
-  return !requant.table && !requant.rescales() && requant.zero_point == 0 &&
-         ClampOf(requant, result) == ClampOf({}, result);
+  return !requant.table && !requant.rescales() && requant.zero_point == 0 && requant.min <= MinOf(result) &&
+         requant.max >= MaxOf(result);
 }
 
 ValueId WithRequantApart(Rewriter& graph, Op op, const TensorType& type, DataType between) {
@@ -49,18 +49,13 @@ ValueId Negativity(Rewriter& graph, ValueId value) {
   return graph.Binary(Kind::kMax, graph.Binary(Kind::kMin, value, 0, kInt32), -1, kInt32);
 }
 
-ValueId LowBytes(Rewriter& graph, ValueId value, DataType type) {
-  const Shape shape = graph.shape(value);
-  Shape parts = shape;
-  parts.push_back(SizeOf(graph.element(value)) / SizeOf(type));
-  return graph.Reshaped(graph.SlicedAlong(graph.Bitcast(value, {type, parts}), static_cast<int>(shape.size()), 0, 1),
-                        shape);
-}
-
 ValueId Patches(Rewriter& graph, ValueId input, const Window& window, const Shape& output) {
   const int64_t depth = graph.shape(input)[3];
+  if (window.taps() > INT32_MAX / (output[0] * output[1] * output[2] * depth * SizeOf(graph.element(input))))
+    throw Unsupported("its windows, laid side by side, would take 2 GiB or more");
   for (const int axis : {1, 2}) {
     const WindowAxis& along = axis == 1 ? window.y : window.x;
+    LimitListed(output[axis] * along.kernel);
     std::vector<int64_t> positions;
     for (int64_t i = 0; i < output[axis] * along.kernel; ++i)
       positions.push_back(i / along.kernel * along.stride + i % along.kernel * along.dilation);
@@ -81,6 +76,7 @@ ValueId PaddedFor(Rewriter& graph, ValueId input, Window& window, const Shape& o
 }
 
 ValueId Filled(Rewriter& graph, const TensorType& type, int64_t value) {
+  LimitListed(type.elements(), Pow2(24));
   return graph.Constant(type, std::vector<int64_t>(type.elements(), value));
 }
 

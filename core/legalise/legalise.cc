@@ -9,6 +9,8 @@ std::vector<Rule> LegaliseRules() {
   using namespace legalise;  // NOLINT(google-build-using-namespace)
   std::vector<Rule> rules = SimplifyRules();
   rules.insert(rules.end(), {{"operands", RefuseWideOperands},
+                             {"crop-window", On<Conv, CropConvWindow>},
+                             {"crop-window", On<Pool, CropPoolWindow>},
                              {"output-stage", SplitOutputStage},
                              {"rescale", On<Rescale, LegaliseRescale>},
                              {"convolution", On<Conv, LegaliseConv>},

@@ -59,9 +59,7 @@ Result LegaliseDroppingShift(Rewriter& graph, const Elementwise& op, const Tenso
   const Wide wide{graph};
   const DataType input = graph.element(op.a.value);
   const bool is_left = op.kind == Kind::kShiftLeft;
-  if (!IsPlain(op.requant, type.element)) return WithRequantApart(graph, op, type, input);
-  if (input == kInt32 && graph.element(op.b.value().value) == kInt32 && type.element == kInt32 &&
-      (is_left || graph.features().has_logic))
+  if (input == kInt32 && graph.element(op.b.value().value) == kInt32 && (is_left || graph.features().has_logic))
     return std::nullopt;
   const ValueId value = wide.Of(op.a), amount = wide.Of(op.b.value());
   ValueId shifted{};
@@ -76,7 +74,7 @@ Result LegaliseDroppingShift(Rewriter& graph, const Elementwise& op, const Tenso
     shifted = wide(Kind::kSub, graph.Binary(Kind::kShiftRight, value, amount, kInt32, {.rounding = Rounding::kFloor}),
                    excess);
   }
-  return type.element == kInt32 ? shifted : LowBytes(graph, shifted, type.element);
+  return type.element == kInt32 ? shifted : graph.LowBytes(shifted, type.element);
 }
 
 // A difference that saturates keeps its sign, and a table tells the rest. An int32 difference may wrap instead, which

@@ -42,9 +42,9 @@ Result SplitInt64(Rewriter& graph, const Op& op, const TensorType& type) {
 
 // A 32-bit result skips the zero point and the clamp.
 Result SplitWideClamp(Rewriter& graph, const Op& op, const TensorType& type) {
-  const Requant requant = *RequantOf(op);
+  const Requant& requant = *RequantOf(op);
   const Bounds bounds = ClampOf(requant, kInt32);
-  if (requant.zero_point == 0 && bounds == ClampOf({}, kInt32)) return std::nullopt;
+  if (requant.zero_point == 0 && bounds == Bounds{INT32_MIN, INT32_MAX}) return std::nullopt;
   ValueId value = ScaledOnly(graph, op, type.shape);
   if (requant.zero_point != 0) value = graph.Binary(Kind::kAdd, value, requant.zero_point, kInt32);
   if (bounds.min > INT32_MIN) value = graph.Binary(Kind::kMax, value, bounds.min, kInt32);
@@ -94,14 +94,15 @@ bool HasZeroPoint(const Features& features, DataType type, int64_t zero_point) {
 // Every operation rounds naturally or twice. The other two ways are left to those that have them, or are built from
 // shifts.
 Result SplitRounding(Rewriter& graph, const Op& op, const TensorType& type) {
-  Requant requant = *RequantOf(op);
+  const Rounding rounding = RequantOf(op)->rounding;
   const auto* elementwise = std::get_if<Elementwise>(&op);
-  const bool is_away = requant.rounding == Rounding::kAwayFromZero;
-  if ((!is_away && requant.rounding != Rounding::kFloor) ||
+  const bool is_away = rounding == Rounding::kAwayFromZero;
+  if ((!is_away && rounding != Rounding::kFloor) ||
       (elementwise != nullptr && elementwise->kind == Kind::kShiftRight) ||
       (is_away && std::holds_alternative<Resize>(op))) {
     return std::nullopt;
   }
+  Requant requant = *RequantOf(op);
   const Scale scale = requant.scale(0);
   requant.rounding = Rounding::kNatural;
   if (std::ranges::all_of(requant.scales, [](const Scale& each) { return each.shift == 0; }))
@@ -154,18 +155,19 @@ ValueId RescaleWideChannels(Rewriter& graph, ValueId input, const Requant& requa
 }  // namespace
 
 Result RefuseWideOperands(Rewriter& graph, const Operation& operation) {
-  for (const ValueId operand : RequantOf(operation.op) != nullptr ? OperandsOf(operation.op) : std::vector<ValueId>()) {
+  if (RequantOf(operation.op) == nullptr) return std::nullopt;
+  ForEachOperand(operation.op, [&](ValueId operand) {
     const DataType type = graph.element(operand);
     if (type > kInt32)
       throw Unsupported("the NPU does not compute on {} data", NameOf(type)).Remedy("use 32 bits or fewer");
-  }
+  });
   return std::nullopt;
 }
 
 Result SplitOutputStage(Rewriter& graph, const Operation& operation) {
   const Requant* requant = RequantOf(operation.op);
   if (requant == nullptr) return std::nullopt;
-  const TensorType type = graph.type(operation.result());
+  const TensorType& type = graph.result_type();
   if (type.element == DataType::kInt64) return SplitInt64(graph, operation.op, type);
   if (Result split = SplitRounding(graph, operation.op, type)) return split;
   if (!requant->table && type.element == kInt32) return SplitWideClamp(graph, operation.op, type);

@@ -20,6 +20,7 @@ bool IsPaddedPool(const Rewriter& graph, const Pool& op, const Shape& output) {
 // The sum times each position's own reciprocal, all with the shift of the smallest window.
 ValueId AverageByReciprocals(Rewriter& graph, Pool op, const TensorType& type) {
   const Shape input = graph.shape(op.input);
+  LimitListed(type.shape[1] * type.shape[2]);
   std::vector<int64_t> counts;
   for (int64_t y = 0; y < type.shape[1]; ++y) {
     for (int64_t x = 0; x < type.shape[2]; ++x) {
@@ -30,7 +31,7 @@ ValueId AverageByReciprocals(Rewriter& graph, Pool op, const TensorType& type) {
   const auto [fewest, most] = std::ranges::minmax(counts);
   Requant requant = std::exchange(op.requant, {});
   const int shift = DividingScale(fewest).shift;
-  if (2 * most * most << (8 * SizeOf(graph.element(op.input))) > Pow2(shift))
+  if (most * most > Pow2(shift) >> (8 * SizeOf(graph.element(op.input)) + 1))
     throw Unsupported("its windows are too large to divide by exactly");
   for (int64_t& count : counts) count = Pow2(shift) / count + 1;
   requant.scales = {{1, shift}};
@@ -134,7 +135,7 @@ ValueId ArgMaxOfTagged(Rewriter& graph, const Reduce& op, const TensorType& type
   const ValueId best =
       graph.Reduced(Reduce::Kind::kMax, graph.Add(tag, {DataType::kInt16, map}), 3, 0, DataType::kInt16);
   const ValueId index = graph.Binary(Kind::kSub, graph.Scalar(DataType::kUint8, 2 * (length - 1)),
-                                     LowBytes(graph, best, DataType::kUint8), type.element, Scaling({1, 1}));
+                                     graph.LowBytes(best, DataType::kUint8), type.element, Scaling({1, 1}));
   return graph.Reshaped(index, type.shape);
 }
 
@@ -152,6 +153,7 @@ Result LegaliseArgMax(Rewriter& graph, const Reduce& op, const TensorType& type)
   const DataType counter = length <= INT16_MAX ? DataType::kInt16 : kInt32;
   const ValueId is_greatest = graph.Binary(
       Kind::kEqual, op.input, graph.Reduced(Reduce::Kind::kMax, op.input, op.axis, 0, input.element), DataType::kInt8);
+  LimitListed(length);
   std::vector<int64_t> distances(length);
   std::iota(distances.rbegin(), distances.rend(), 1);
   Shape along(input.rank() - op.axis, 1);

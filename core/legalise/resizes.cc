@@ -94,6 +94,7 @@ ValueId BilinearByPhases(Rewriter& graph, const Resize& op, const TensorType& ty
       }
       taps = std::move(products);
     }
+    LimitListed(type.depth());
     std::vector<int64_t> weights;
     for (int64_t c = 0; c < type.depth(); ++c) weights.insert(weights.end(), taps.begin(), taps.end());
     conv.weights =
@@ -198,6 +199,7 @@ Result LegaliseResize(Rewriter& graph, const Resize& op, const TensorType& type)
   if (SizeOf(graph.element(op.input)) > 2) throw Unsupported("the NPU resizes only 8- and 16-bit data");
   if (!graph.features().resizes || !UnitCanStep(op.y, input[1], type.shape[1]) ||
       !UnitCanStep(op.x, input[2], type.shape[2])) {
+    for (const int axis : {1, 2}) LimitListed(std::max(input[axis], type.shape[axis]));
     return is_nearest ? NearestWithoutUnit(graph, op, type) : BilinearWithoutUnit(graph, op, type);
   }
   // The unit shifts, by 16 bits more than it is told here, but does not multiply.

@@ -17,6 +17,8 @@ Result SplitOutputStage(Rewriter& graph, const Operation& operation);
 Result LegaliseRescale(Rewriter& graph, const Rescale& op, const TensorType& type);
 
 // windows.cc
+Result CropConvWindow(Rewriter& graph, const Conv& op, const TensorType& type);
+Result CropPoolWindow(Rewriter& graph, const Pool& op, const TensorType& type);
 Result LegaliseConvWindow(Rewriter& graph, const Conv& op, const TensorType& type);
 Result LegalisePoolWindow(Rewriter& graph, const Pool& op, const TensorType& type);
 
@@ -56,9 +58,6 @@ std::optional<Requant> WithShortMultipliers(Requant requant, int bits);
 // Of an int32: -1 if it is negative, else 0.
 ValueId Negativity(Rewriter& graph, ValueId value);
 
-// The low bytes of each element, as a narrower type.
-ValueId LowBytes(Rewriter& graph, ValueId value, DataType type);
-
 // The positions of an [N, H, W, C] map that the windows read, [N, out height, out width, taps, C]. There is no padding.
 ValueId Patches(Rewriter& graph, ValueId input, const Window& window, const Shape& output);
 
@@ -67,13 +66,9 @@ ValueId PaddedFor(Rewriter& graph, ValueId input, Window& window, const Shape& o
 
 ValueId Filled(Rewriter& graph, const TensorType& type, int64_t value);
 
-// A table with an entry for each value of `index`.
-template <typename Function>
-Table TableOf(DataType index, Function function) {
-  Table table{Table::Kind::kDirect, index, {}};
-  for (int64_t value = MinOf(index); value <= MaxOf(index); ++value)
-    table.entries.push_back(static_cast<int32_t>(function(value)));
-  return table;
-}
+// Whether each sum with its bias fits an int32 whatever the data, so that it can be stored before it is scaled. Sums of
+// 8-bit data are int32 in the source too, and so count as fitting.
+bool SumsFitInt32(const Rewriter& graph, const Conv& op);
+bool SumsFitInt32(const Rewriter& graph, const MatMul& op);
 
 }  // namespace carina::legalise

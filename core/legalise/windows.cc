@@ -20,6 +20,27 @@ int64_t Neutral(const Rewriter& graph, const Pool& op) {
   return op.kind == Pool::Kind::kMax ? MinOf(graph.element(op.input)) : op.input_zero_point;
 }
 
+// Drops the taps at either end that are padding for every output, where the padding is beyond the registers.
+template <typename WindowOp>
+Result Crop(Rewriter& graph, const WindowOp& op, const TensorType& type) {
+  for (const int axis : {1, 2}) {
+    const WindowAxis& window = AxisOf(op, axis);
+    const int64_t inputs = graph.graph()[op.input].type.shape[axis], outputs = type.shape[axis];
+    if (std::max(window.pad_before, window.PadAfter(inputs, outputs)) <= kMaxPadding) continue;
+    const Range taps{CeilDiv(std::max<int64_t>(window.pad_before - (outputs - 1) * window.stride, 0), window.dilation),
+                     std::min(window.kernel, CeilDiv(window.pad_before + inputs, window.dilation))};
+    if (taps.begin >= taps.end || taps.size() == window.kernel) continue;
+    const int64_t start = taps.begin * window.dilation - window.pad_before;
+    WindowOp cropped = op;
+    AxisOf(cropped, axis) = {taps.size(), window.stride, window.dilation, std::max<int64_t>(-start, 0)};
+    if (start > 0) cropped.input = graph.SlicedAlong(op.input, axis, start, inputs - start);
+    if constexpr (std::is_same_v<WindowOp, Conv>)
+      cropped.weights = graph.SlicedAlong(op.weights, axis, taps.begin, taps.size());
+    return graph.Add(std::move(cropped), type);
+  }
+  return std::nullopt;
+}
+
 // Drops strides and dilations that nothing steps by, and turns the stride of a single tap into a slice.
 template <typename WindowOp>
 Result Tidy(Rewriter& graph, WindowOp op, const TensorType& type) {
@@ -141,6 +162,10 @@ ValueId InHalves(Rewriter& graph, const WindowOp& op, const TensorType& type, in
 
 }  // namespace
 
+Result CropConvWindow(Rewriter& graph, const Conv& op, const TensorType& type) { return Crop(graph, op, type); }
+
+Result CropPoolWindow(Rewriter& graph, const Pool& op, const TensorType& type) { return Crop(graph, op, type); }
+
 Result LegaliseConvWindow(Rewriter& graph, const Conv& op, const TensorType& type) {
   const Window& window = op.window;
   const Shape input = graph.shape(op.input);
@@ -168,17 +193,10 @@ Result LegaliseConvWindow(Rewriter& graph, const Conv& op, const TensorType& typ
   if (Result padded = PadInMemory(graph, op, type, strides || (too_large && !dilates))) return padded;
   if (strides) return StrideIntoDepth(graph, op, type, window.x.stride > kMaxStride ? 2 : 1);
   if (!too_large && !too_deep) return std::nullopt;
-  if (SizeOf(graph.element(op.input)) > 1) {
-    // The halves are added as int32.
-    const std::vector<int64_t> weights = graph.constant(op.weights).value().Values();
-    const size_t per_channel = weights.size() / type.depth();
-    for (size_t first = 0; first < weights.size(); first += per_channel) {
-      int64_t bound = op.requant.bias.empty() ? 0 : std::abs(op.requant.bias[first / per_channel]);
-      for (size_t k = first; k < first + per_channel; ++k) bound += std::abs(weights[k] - op.weight_zero_point) << 15;
-      if (bound > INT32_MAX)
-        throw Unsupported("its kernel is too large for one operation, and its int16 sums for several")
-            .Remedy("use a kernel of at most 64 rows and 4096 taps");
-    }
+  // The halves are added as int32.
+  if (!SumsFitInt32(graph, op)) {
+    throw Unsupported("its kernel is too large for one operation, and its int16 sums for several")
+        .Remedy("use a kernel of at most 64 rows and 4096 taps");
   }
   return InHalves(graph, op, type,
                   too_deep                                                          ? 3

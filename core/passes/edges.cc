@@ -26,8 +26,8 @@ class EdgeConverter {
     const size_t earlier = graph_.operations.size();
     const ValueId converted = builder_.Add(Transpose{port.value, {0, 2, 3, 1}}, nhwc);
     for (size_t k = 0; k < earlier; ++k) {
-      for (ValueId* operand : MutableOperandsOf(graph_.operations[k].op))
-        *operand = *operand == port.value ? converted : *operand;
+      ForEachOperand(graph_.operations[k].op,
+                     [&](ValueId& operand) { operand = operand == port.value ? converted : operand; });
     }
     for (Port& output : graph_.outputs) output.value = output.value == port.value ? converted : output.value;
   }

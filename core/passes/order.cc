@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <memory_resource>
 #include <numeric>
 #include <ranges>
 #include <set>
+#include <utility>
 
 #include "core/passes/passes.h"
 
@@ -11,37 +13,45 @@ namespace {
 // Operations that only make a view take no time and belong to neither side.
 enum class Backend : uint8_t { kNpu, kCpu, kEither };
 
+using Ranks = std::pmr::set<size_t>;
+
 class OrderSearch {
  public:
   explicit OrderSearch(const Graph& graph)
-      : graph_(graph),
-        count_(graph.operations.size()),
-        reads_(count_),
-        successors_(count_),
+      : count_(graph.operations.size()),
+        reads_(count_, &memory_),
+        successors_(count_, &memory_),
         predecessors_(count_),
         readers_(graph.values.size()),
         storage_(graph.values.size()) {
     std::iota(storage_.begin(), storage_.end(), 0);
     std::optional<size_t> last_effect;
+    std::vector<size_t> last_reader(graph.values.size(), count_);
+    for (const Value& value : graph.values) sizes_bytes_.push_back(value.type.size_bytes());
     for (size_t op = 0; op < count_; ++op) {
       const Operation& operation = graph.operations[op];
       const auto* host = std::get_if<Host>(&operation.op);
       const bool is_view = std::holds_alternative<Reshape>(operation.op) || std::holds_alternative<Slice>(operation.op);
       backends_.push_back(host != nullptr ? Backend::kCpu : is_view ? Backend::kEither : Backend::kNpu);
-      for (const ValueId operand : OperandsOf(operation.op)) {
+      made_bytes_.push_back(0);
+      for (const ValueId result : operation.results)
+        made_bytes_[op] += is_view ? 0 : sizes_bytes_[static_cast<size_t>(result)];
+      ForEachOperand(operation.op, [&](ValueId operand) {
         const size_t stored = storage_[static_cast<size_t>(operand)];
         if (is_view) storage_[static_cast<size_t>(operation.result())] = stored;
         if (graph[operand].producer) Link(static_cast<size_t>(*graph[operand].producer), op);
-        if (graph[operand].constant || std::ranges::count(reads_[op], stored) > 0) continue;
+        if (graph[operand].constant || std::exchange(last_reader[stored], op) == op) return;
         reads_[op].push_back(stored);
         ++readers_[stored];
-      }
+      });
       if (host == nullptr || !host->has_effects) continue;
       if (last_effect) Link(*last_effect, op);
       last_effect = op;
     }
     for (const Port& output : graph.outputs) ++readers_[storage_[static_cast<size_t>(output.value)]];
   }
+
+  bool uses_cpu() const { return std::ranges::count(backends_, Backend::kCpu) > 0; }
 
   std::vector<size_t> SourceOrder() const {
     std::vector<size_t> order(count_);
@@ -51,7 +61,8 @@ class OrderSearch {
 
   // Each operation just before it is needed, and of several operands the one with the longest history first.
   std::vector<size_t> DemandOrder() const {
-    std::vector<std::vector<size_t>> operands(count_ + 1);
+    std::pmr::monotonic_buffer_resource memory;
+    std::pmr::vector<std::pmr::vector<size_t>> operands(count_ + 1, &memory);
     std::vector<int> depth(count_);
     for (size_t op = 0; op < count_; ++op) {
       for (const size_t next : successors_[op]) {
@@ -60,11 +71,11 @@ class OrderSearch {
       }
       if (successors_[op].empty()) operands[count_].push_back(op);
     }
-    for (std::vector<size_t>& some : operands) std::ranges::stable_sort(some, {}, [&](size_t op) { return depth[op]; });
+    for (auto& some : operands) std::ranges::sort(some, {}, [&](size_t op) { return std::pair(depth[op], op); });
     std::vector<size_t> order, path = {count_};
     std::vector<bool> seen(count_);
     while (path.size() > 1 || !operands[count_].empty()) {
-      std::vector<size_t>& left = operands[path.back()];
+      std::pmr::vector<size_t>& left = operands[path.back()];
       if (left.empty()) {
         order.push_back(path.back());
         path.pop_back();
@@ -105,7 +116,8 @@ class OrderSearch {
     std::vector<size_t> rank(count_);
     for (size_t k = 0; k < count_; ++k) rank[preferred[k]] = k;
     std::vector<int> waiting = predecessors_, readers = readers_;
-    std::array<std::set<size_t>, 3> ready;
+    std::pmr::monotonic_buffer_resource memory;
+    std::array ready = {Ranks(&memory), Ranks(&memory), Ranks(&memory)};
     const auto make_ready = [&](size_t op) {
       ready[static_cast<int>(side == Backend::kEither ? side : backends_[op])].insert(rank[op]);
     };
@@ -116,20 +128,20 @@ class OrderSearch {
     for (bool in_run = false; candidate.order.size() < count_;) {
       if (ready[static_cast<int>(Backend::kEither)].empty() && ready[static_cast<int>(side)].empty())
         side = side == Backend::kNpu ? Backend::kCpu : Backend::kNpu;
-      std::set<size_t>& from =
+      Ranks& from =
           ready[static_cast<int>(ready[static_cast<int>(Backend::kEither)].empty() ? side : Backend::kEither)];
-      const size_t op = preferred[frees_first ? FirstThatFrees(from, preferred, readers) : *from.begin()];
-      from.erase(rank[op]);
+      const auto chosen = frees_first ? FirstThatFrees(from, preferred, readers) : from.begin();
+      const size_t op = preferred[*chosen];
+      from.erase(chosen);
       candidate.order.push_back(op);
       if (backends_[op] != Backend::kEither) {
         candidate.runs += backends_[op] == Backend::kNpu && !in_run ? 1 : 0;
         in_run = backends_[op] == Backend::kNpu;
       }
-      live += MadeBytes(op);
+      live += made_bytes_[op];
       candidate.peak_bytes = std::max(candidate.peak_bytes, live);
       candidate.total_bytes += live;
-      for (const size_t stored : reads_[op])
-        live -= --readers[stored] == 0 ? graph_.values[stored].type.size_bytes() : 0;
+      for (const size_t stored : reads_[op]) live -= --readers[stored] == 0 ? sizes_bytes_[stored] : 0;
       for (const size_t next : successors_[op]) {
         if (--waiting[next] == 0) make_ready(next);
       }
@@ -143,33 +155,26 @@ class OrderSearch {
     ++predecessors_[to];
   }
 
-  int64_t MadeBytes(size_t op) const {
-    int64_t bytes = 0;
-    for (const ValueId result : graph_.operations[op].results)
-      bytes += backends_[op] == Backend::kEither ? 0 : graph_[result].type.size_bytes();
-    return bytes;
-  }
-
   // A branch whose first operation frees its input is worth following at once; and so, to its end, is the branch that
   // was begun last.
-  size_t FirstThatFrees(const std::set<size_t>& ready, const std::vector<size_t>& preferred,
-                        const std::vector<int>& readers) const {
+  Ranks::const_iterator FirstThatFrees(const Ranks& ready, const std::vector<size_t>& preferred,
+                                       const std::vector<int>& readers) const {
     constexpr int kMaxLooked = 16;
     int looked = 0;
-    for (auto rank = ready.rbegin(); rank != ready.rend() && looked < kMaxLooked; ++rank, ++looked) {
-      const size_t op = preferred[*rank];
+    for (auto rank = ready.end(); rank != ready.begin() && looked < kMaxLooked; ++looked) {
+      const size_t op = preferred[*--rank];
       int64_t freed = 0;
-      for (const size_t stored : reads_[op])
-        freed += readers[stored] == 1 ? graph_.values[stored].type.size_bytes() : 0;
-      if (freed >= MadeBytes(op)) return *rank;
+      for (const size_t stored : reads_[op]) freed += readers[stored] == 1 ? sizes_bytes_[stored] : 0;
+      if (freed >= made_bytes_[op]) return rank;
     }
-    return *ready.begin();
+    return ready.begin();
   }
 
-  const Graph& graph_;
   size_t count_;
   std::vector<Backend> backends_;
-  std::vector<std::vector<size_t>> reads_, successors_;
+  std::vector<int64_t> sizes_bytes_, made_bytes_;  // By value, and by operation.
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::vector<std::pmr::vector<size_t>> reads_, successors_;
   std::vector<int> predecessors_, readers_;
   std::vector<size_t> storage_;  // By value: the value that it is a view of, or itself.
 };
@@ -179,19 +184,21 @@ class OrderSearch {
 bool OrderOperations(Graph& graph) {
   const OrderSearch search(graph);
   std::vector<OrderSearch::Candidate> candidates;
-  for (const std::vector<size_t>& preferred : {search.SourceOrder(), search.DemandOrder()}) {
+  std::vector<Backend> sides = {Backend::kNpu};
+  if (search.uses_cpu()) sides.push_back(Backend::kCpu);
+  const std::vector<size_t> on_demand = search.DemandOrder();
+  for (const std::vector<size_t>& preferred : {search.SourceOrder(), on_demand}) {
     for (const bool frees_first : {false, true}) {
-      for (const Backend side : {Backend::kNpu, Backend::kCpu})
-        candidates.push_back(search.Play(preferred, side, frees_first));
+      for (const Backend side : sides) candidates.push_back(search.Play(preferred, side, frees_first));
     }
   }
-  for (const Backend side : {Backend::kNpu, Backend::kCpu}) {
-    candidates.push_back(search.Play(search.Postponed(search.DemandOrder(), side), Backend::kEither, false));
-  }
+  for (const Backend side : sides)
+    candidates.push_back(search.Play(search.Postponed(on_demand, side), Backend::kEither, false));
   const std::vector<size_t> order = std::ranges::min(candidates, {}, [](const auto& c) {
                                       return std::tuple(c.runs, c.peak_bytes, c.total_bytes);
                                     }).order;
   std::vector<Operation> ordered;
+  ordered.reserve(order.size());
   for (const size_t op : order) {
     for (const ValueId result : graph.operations[op].results)
       graph[result].producer = static_cast<OpId>(ordered.size());

@@ -3,14 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
+#include <memory_resource>
 #include <unordered_map>
 #include <utility>
+
+#include "core/ir/tidy.h"
 
 namespace carina {
 namespace {
 
-constexpr int kMaxSweeps = 200;
+// What one pass may add to a graph, for one source operator and for all.
+constexpr size_t kMaxAddedForOperator = 200'000, kMaxAdded = 1'000'000;
+constexpr size_t kMaxOriginLength = 256;
 // Larger constants are told apart by their address alone, which spares reading them.
 constexpr size_t kMaxComparedBytes = 2048;
 
@@ -22,41 +26,33 @@ void ForEachResultUse(Graph& graph, Visit visit) {
   for (Variable& variable : graph.variables) visit(variable.after);
 }
 
-int RemoveDead(Graph& graph) {
-  std::vector<bool> is_used(graph.values.size());
-  ForEachResultUse(graph, [&](ValueId value) { is_used[IndexOf(value)] = true; });
-  const auto is_dead = [&](const Operation& operation) {
-    const auto* host = std::get_if<Host>(&operation.op);
-    return (host == nullptr || !host->has_effects) &&
-           std::ranges::none_of(operation.results, [&](ValueId value) { return is_used[IndexOf(value)]; });
-  };
-  for (const Operation& operation : std::views::reverse(graph.operations)) {
-    if (is_dead(operation)) continue;
-    for (const ValueId operand : OperandsOf(operation.op)) is_used[IndexOf(operand)] = true;
-  }
-  const auto removed = static_cast<int>(std::erase_if(graph.operations, is_dead));
-  for (size_t index = 0; index < graph.operations.size(); ++index) {
-    for (const ValueId result : graph.operations[index].results) graph[result].producer = static_cast<OpId>(index);
-  }
-  return removed;
-}
+// The operations that a pass has added so far.
+struct Growth {
+  std::unordered_map<int, size_t> by_operator;
+  size_t total = 0;
+};
 
 }  // namespace
 
 // Takes the operations out of the graph, and puts each back or lets a rule replace it.
 class Sweep {
  public:
-  Sweep(Graph& graph, const Accelerator& accelerator, std::span<const Rule> rules, RewriteResult& result)
+  Sweep(Graph& graph, const Accelerator& accelerator, std::span<const Rule> rules, RewriteResult& result,
+        Growth& growth)
       : graph_(graph),
         rewriter_(graph, accelerator),
         rules_(rules),
         result_(result),
-        replacements_(graph.values.size()) {}
+        growth_(growth),
+        replacements_(graph.values.size()),
+        latest_readers_(graph.operations.size(), &memory_) {}
 
   // Returns whether anything changed.
   bool Run() {
-    for (Operation& operation : std::exchange(graph_.operations, {})) {
-      for (ValueId* operand : MutableOperandsOf(operation.op)) *operand = Current(*operand);
+    std::vector<Operation> operations = std::exchange(graph_.operations, {});
+    graph_.operations.reserve(operations.size());
+    for (Operation& operation : operations) {
+      ForEachOperand(operation.op, [this](ValueId& operand) { operand = Current(operand); });
       if (std::holds_alternative<Host>(operation.op) || !(Rewrite(operation) || Reuse(operation)))
         Keep(std::move(operation));
     }
@@ -86,35 +82,52 @@ class Sweep {
   }
 
   bool Rewrite(const Operation& operation) {
+    const size_t operations = graph_.operations.size(), values = graph_.values.size();
+    rewriter_.set_origin(operation.origin);
+    rewriter_.set_max_operations(operations + kMaxAddedForOperator);
+    rewriter_.result_type_ = graph_[operation.result()].type;
     try {
-      return std::ranges::any_of(rules_, [&](const Rule& rule) {
-        if (rewriter_.current_origin_ != operation.origin)
-          rewriter_.set_origin(rewriter_.current_origin_ = operation.origin);
-        const size_t values_before = graph_.values.size();
+      for (const Rule& rule : rules_) {
         const std::optional<ValueId> value = rule.rewrite(rewriter_, operation);
-        if (!value) return false;
-        CARINA_CHECK(graph_[*value].type == graph_[operation.result()].type, "{} turned {} into {}", rule.name,
-                     ToString(graph_[operation.result()].type), ToString(graph_[*value].type));
-        Replace(operation.result(), *value, IndexOf(*value) >= values_before, rule.name);
+        if (!value) continue;
+        CARINA_CHECK(graph_[*value].type == rewriter_.result_type_, "{} turned {} into {}", rule.name,
+                     ToString(rewriter_.result_type_), ToString(graph_[*value].type));
+        CountAdded(operation.origin, graph_.operations.size() - operations);
+        Replace(operation.result(), *value, IndexOf(*value) >= values, rule.name);
         return true;
-      });
+      }
     } catch (const Unsupported& refusal) {
       for (const int source : operation.origin) result_.refusals.emplace(source, refusal);
-      return false;
+      graph_.operations.resize(operations);
+      graph_.values.resize(values);
     }
+    return false;
+  }
+
+  // One of the operations only takes the place of that in hand.
+  void CountAdded(const Origin& origin, size_t operations) {
+    if (operations <= 1) return;
+    if (!origin.empty() && (growth_.by_operator[origin.front()] += operations - 1) > kMaxAddedForOperator)
+      throw Unsupported("its form for this NPU takes too many operations");
+    if ((growth_.total += operations - 1) > kMaxAdded)
+      throw InputError("the model's form for this NPU takes more than {} operations", kMaxAdded);
   }
 
   bool Reuse(const Operation& operation) {
-    std::vector<OpId>& readers = readers_[OperandsOf(operation.op)];
+    uint64_t key = 0;
+    ForEachOperand(operation.op, [&](ValueId operand) { key = (key + IndexOf(operand) + 1) * 0x9e3779b97f4a7c15; });
+    std::optional<OpId>& latest = latest_readers_[key];
     // Only the latest few are compared, which keeps a value with many slices from taking quadratic time.
-    constexpr size_t kMaxCompared = 16;
-    for (size_t k = readers.size() - std::min(readers.size(), kMaxCompared); k < readers.size(); ++k) {
-      const Operation& other = graph_[readers[k]];
-      if (graph_[other.result()].type != graph_[operation.result()].type || other.op != operation.op) continue;
+    constexpr int kMaxCompared = 16;
+    std::optional<OpId> reader = latest;
+    for (int k = 0; reader && k < kMaxCompared; ++k, reader = earlier_readers_[static_cast<size_t>(*reader)]) {
+      const Operation& other = graph_[*reader];
+      if (other.op != operation.op || graph_[other.result()].type != graph_[operation.result()].type) continue;
       Replace(operation.result(), other.result(), false, "duplicate");
       return true;
     }
-    readers.push_back(static_cast<OpId>(graph_.operations.size()));
+    earlier_readers_.resize(graph_.operations.size());
+    earlier_readers_.push_back(std::exchange(latest, static_cast<OpId>(graph_.operations.size())));
     return false;
   }
 
@@ -127,7 +140,7 @@ class Sweep {
     changed_ = true;
   }
 
-  void Keep(Operation operation) {
+  void Keep(Operation&& operation) {
     for (const ValueId result : operation.results)
       graph_[result].producer = static_cast<OpId>(graph_.operations.size());
     graph_.operations.push_back(std::move(operation));
@@ -137,45 +150,47 @@ class Sweep {
   Rewriter rewriter_;
   std::span<const Rule> rules_;
   RewriteResult& result_;
+  Growth& growth_;
   std::vector<std::optional<ValueId>> replacements_;
-  std::unordered_multimap<size_t, ValueId> constants_;
-  std::map<std::vector<ValueId>, std::vector<OpId>> readers_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_multimap<size_t, ValueId> constants_{&memory_};
+  // Lists of the operations that have the same operands: the latest by a hash of those, and for each the one before.
+  std::pmr::unordered_map<uint64_t, std::optional<OpId>> latest_readers_;
+  std::vector<std::optional<OpId>> earlier_readers_;
   bool changed_ = false;
 };
 
 Rewriter::Rewriter(Graph& graph, const Accelerator& accelerator)
     : GraphBuilder(graph), accelerator_(accelerator), features_(FeaturesOf(accelerator)), uses_(graph.values.size()) {
   // An operation that reads a value twice is one use.
+  std::vector<const Operation*> last_reader(graph.values.size());
   for (const Operation& operation : graph.operations) {
-    std::vector<ValueId> operands = OperandsOf(operation.op);
-    std::ranges::sort(operands);
-    for (size_t k = 0; k < operands.size(); ++k)
-      uses_[IndexOf(operands[k])] += k > 0 && operands[k] == operands[k - 1] ? 0 : 1;
+    ForEachOperand(operation.op, [&](ValueId operand) {
+      if (std::exchange(last_reader[IndexOf(operand)], &operation) != &operation) ++uses_[IndexOf(operand)];
+    });
   }
   ForEachResultUse(graph, [this](ValueId value) { ++uses_[IndexOf(value)]; });
-}
-
-const Operation* Rewriter::Producer(ValueId value) const {
-  const std::optional<OpId>& producer = graph()[value].producer;
-  return producer ? &graph()[*producer] : nullptr;
 }
 
 bool Rewriter::HasOneUse(ValueId value) const { return IndexOf(value) < uses_.size() && uses_[IndexOf(value)] == 1; }
 
 void Rewriter::Absorb(ValueId value) {
-  Origin origin = Producer(value)->origin;
-  for (const int source : current_origin_) {
-    if (std::ranges::count(origin, source) == 0) origin.push_back(source);
+  Origin merged = Producer(value)->origin;
+  for (const int source : origin()) {
+    if (merged.size() < kMaxOriginLength && std::ranges::count(merged, source) == 0) merged.push_back(source);
   }
-  set_origin(current_origin_ = std::move(origin));
+  set_origin(merged);
 }
 
 RewriteResult ApplyRules(Graph& graph, const Accelerator& accelerator, std::span<const Rule> rules) {
   RewriteResult result;
-  if (const int dead = RemoveDead(graph); dead > 0) result.applied["dead"] = dead;
-  for (int sweep = 0; result.refusals.empty() && Sweep(graph, accelerator, rules, result).Run(); ++sweep) {
-    CARINA_CHECK(sweep < kMaxSweeps, "the rules do not settle: {}", ToString(result));
-    RemoveDead(graph);
+  Growth growth;
+  if (const int dead = DropDeadOperations(graph); dead > 0) result.applied["dead"] = dead;
+  // An operation may take a few sweeps to pass each of those before it.
+  const size_t max_sweeps = 200 + 4 * graph.operations.size();
+  for (size_t sweep = 0; result.refusals.empty() && Sweep(graph, accelerator, rules, result, growth).Run(); ++sweep) {
+    CARINA_CHECK(sweep < max_sweeps, "the rules do not settle: {}", ToString(result));
+    DropDeadOperations(graph);
   }
   return result;
 }

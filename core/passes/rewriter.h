@@ -20,8 +20,14 @@ class Rewriter : public GraphBuilder {
   const Accelerator& accelerator() const { return accelerator_; }
   const Features& features() const { return features_; }
 
+  // Of the operation in hand. It survives additions to the graph.
+  const TensorType& result_type() const { return result_type_; }
+
   // Null for a value that no operation makes. It does not survive an addition to the graph.
-  const Operation* Producer(ValueId value) const;
+  const Operation* Producer(ValueId value) const {
+    const std::optional<OpId>& producer = graph()[value].producer;
+    return producer ? &graph()[*producer] : nullptr;
+  }
 
   // A copy, to be edited and added again.
   template <typename T>
@@ -42,7 +48,7 @@ class Rewriter : public GraphBuilder {
   const Accelerator& accelerator_;
   Features features_;
   std::vector<int> uses_;
-  Origin current_origin_;
+  TensorType result_type_;
 };
 
 // Looks at one operation, which is not in the graph. It may build an equivalent, bit for bit, and return its result;
@@ -58,7 +64,7 @@ struct Rule {
 template <typename T, std::optional<ValueId> (*kRewrite)(Rewriter&, const T&, const TensorType&)>
 std::optional<ValueId> On(Rewriter& graph, const Operation& operation) {
   const T* op = std::get_if<T>(&operation.op);
-  return op == nullptr ? std::nullopt : kRewrite(graph, *op, graph.type(operation.result()));
+  return op == nullptr ? std::nullopt : kRewrite(graph, *op, graph.result_type());
 }
 
 struct RewriteResult {
@@ -67,7 +73,8 @@ struct RewriteResult {
 };
 
 // Sweeps the graph with the first rule that applies to each operation, until none does or one refuses. Duplicate and
-// dead operations go too.
+// dead operations go too. A source operator that takes too many operations is refused; if all together do, that is
+// an InputError.
 RewriteResult ApplyRules(Graph& graph, const Accelerator& accelerator, std::span<const Rule> rules);
 
 // As in "fold-pad 5, fuse-rescale 2".

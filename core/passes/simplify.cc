@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/ir/interpreter.h"
+#include "core/ir/tidy.h"
 #include "core/passes/passes.h"
 
 namespace carina {
@@ -35,26 +35,49 @@ std::optional<ValueId> MergeSlices(Rewriter& graph, const Slice& slice, const Te
   return graph.Sliced(inner->input, inner->at, type.shape);
 }
 
-// slice(join(a, b)) -> slice(a), if it lies within a.
-std::optional<ValueId> SliceOnePiece(Rewriter& graph, const Slice& slice, const TensorType& type) {
-  const Operation* producer = graph.Producer(slice.input);
-  const Join* join = producer == nullptr ? nullptr : std::get_if<Join>(&producer->op);
-  for (size_t k = 0; join != nullptr && k < join->pieces.size(); ++k) {
-    const Join::Piece& piece = join->pieces[k];
-    const Shape& shape = graph.graph()[piece.value].type.shape;
-    Lattice within = slice.at;
-    bool is_within = true;
-    for (size_t axis = 0; is_within && axis < shape.size(); ++axis) {
-      const int64_t offset = slice.at.begin[axis] - piece.at.begin[axis], step = piece.at.step[axis];
-      within.begin[axis] = offset / step;
-      within.step[axis] /= step;
-      const int64_t last = within.begin[axis] + (type.shape[axis] - 1) * within.step[axis];
-      is_within = offset % step == 0 && (type.shape[axis] == 1 || slice.at.step[axis] % step == 0) &&
-                  std::min(within.begin[axis], last) >= 0 && std::max(within.begin[axis], last) < shape[axis];
-    }
-    if (is_within) return graph.Sliced(piece.value, within, type.shape);
+// The same slice of one piece, if it lies within that.
+std::optional<Slice> WithinPiece(const Graph& graph, const Slice& slice, const Shape& size, const Join::Piece& piece) {
+  const Shape& shape = graph[piece.value].type.shape;
+  Lattice within = slice.at;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const int64_t offset = slice.at.begin[axis] - piece.at.begin[axis], step = piece.at.step[axis];
+    within.begin[axis] = offset / step;
+    within.step[axis] /= step;
+    const int64_t last = within.begin[axis] + (size[axis] - 1) * within.step[axis];
+    if (offset % step != 0 || (size[axis] > 1 && slice.at.step[axis] % step != 0) ||
+        std::min(within.begin[axis], last) < 0 || std::max(within.begin[axis], last) >= shape[axis])
+      return std::nullopt;
   }
-  return std::nullopt;
+  return Slice{piece.value, std::move(within)};
+}
+
+// The pieces worth trying for a slice. Many are taken for a concatenation, and narrowed down by bisection.
+std::span<const Join::Piece> PiecesNear(std::span<const Join::Piece> pieces, const Lattice& at) {
+  constexpr size_t kMaxTried = 64;
+  const std::vector<int64_t>& first = pieces.front().at.begin;
+  const auto axis = std::ranges::mismatch(first, pieces.back().at.begin).in1 - first.begin();
+  while (pieces.size() > kMaxTried) {
+    const size_t half = pieces.size() / 2;
+    pieces = at.begin[axis] < pieces[half].at.begin[axis] ? pieces.first(half) : pieces.subspan(half);
+  }
+  return pieces;
+}
+
+// slice(join(a, b)) -> slice(a), if it lies within a, through any depth of joins.
+std::optional<ValueId> SliceOnePiece(Rewriter& graph, const Slice& slice, const TensorType& type) {
+  const auto descend = [&](const Slice& outer) -> std::optional<Slice> {
+    const Operation* producer = graph.Producer(outer.input);
+    const Join* join = producer == nullptr ? nullptr : std::get_if<Join>(&producer->op);
+    if (join == nullptr) return std::nullopt;
+    for (const Join::Piece& piece : PiecesNear(join->pieces, outer.at)) {
+      if (std::optional<Slice> inner = WithinPiece(graph.graph(), outer, type.shape, piece)) return inner;
+    }
+    return std::nullopt;
+  };
+  std::optional<Slice> deepest = descend(slice);
+  if (!deepest) return std::nullopt;
+  while (std::optional<Slice> inner = descend(*deepest)) deepest = std::move(inner);
+  return graph.Sliced(deepest->input, deepest->at, type.shape);
 }
 
 // Two pieces that lie side by side, and were cut side by side from one tensor, are one slice of it.
@@ -90,7 +113,7 @@ std::optional<ValueId> MergePieces(Rewriter& graph, const Join& join, const Tens
 
 std::optional<ValueId> DropIdleRescale(Rewriter& graph, const Rescale& rescale, const TensorType& type) {
   const Requant& requant = rescale.requant;
-  const bool is_idle = graph.type(rescale.input) == type && !requant.table && !requant.rescales() &&
+  const bool is_idle = graph.graph()[rescale.input].type == type && !requant.table && !requant.rescales() &&
                        requant.zero_point == rescale.input_zero_point &&
                        ClampOf(requant, type.element) == ClampOf({}, type.element);
   return is_idle ? std::optional(rescale.input) : std::nullopt;
@@ -99,20 +122,12 @@ std::optional<ValueId> DropIdleRescale(Rewriter& graph, const Rescale& rescale, 
 }  // namespace
 
 std::optional<ValueId> FoldConstants(Rewriter& graph, const Operation& operation) {
-  std::vector<Tensor> operands;
-  int64_t elements = 0;
-  for (const ValueId operand : OperandsOf(operation.op)) {
-    if (!graph.graph()[operand].constant) return std::nullopt;
-    operands.push_back(graph.constant(operand).value());
-    elements += operands.back().type().elements();
-  }
-  const TensorType type = graph.type(operation.result());
-  // A broadcast is free as a view. Other growth is allowed for, since weights are rearranged this way.
-  constexpr int64_t kMaxGrowth = 256, kMaxElements = 1 << 24;
+  // A broadcast is free as a view.
   const auto* slice = std::get_if<Slice>(&operation.op);
-  if (type.elements() > (slice != nullptr ? elements : std::max(kMaxGrowth * elements, kMaxElements)))
+  if (slice != nullptr && graph.result_type().elements() > graph.graph()[slice->input].type.elements())
     return std::nullopt;
-  return graph.Constant(Evaluate(operation.op, operands, type));
+  std::optional<Tensor> result = Folded(graph.graph(), operation);
+  return result ? std::optional(graph.Constant(std::move(*result))) : std::nullopt;
 }
 
 std::vector<Rule> SimplifyRules() {

@@ -32,6 +32,12 @@ std::optional<std::vector<int>> CommonOrder(const Rewriter& graph, const Operati
 }
 
 std::optional<ValueId> SinkTranspose(Rewriter& graph, const Operation& operation) {
+  bool follows_transpose = false;
+  ForEachOperand(operation.op, [&](ValueId operand) {
+    const Operation* producer = graph.Producer(operand);
+    follows_transpose |= producer != nullptr && std::holds_alternative<Transpose>(producer->op);
+  });
+  if (!follows_transpose) return std::nullopt;
   const bool may_sink = std::visit(
       Overloaded{// On its way in from outside the data must be copied anyway, and a rescale can be that copy.
                  [&](const Rescale& op) {
@@ -56,9 +62,9 @@ std::optional<ValueId> SinkTranspose(Rewriter& graph, const Operation& operation
   std::vector<int> inverse(order->size());
   for (int axis = 0; axis < std::ssize(inverse); ++axis) inverse[(*order)[axis]] = axis;
   Op sunk = operation.op;
-  for (ValueId* operand : MutableOperandsOf(sunk)) {
-    *operand = graph.Transposed(graph.Reshaped(*operand, WithRank(graph.shape(*operand), order->size())), inverse);
-  }
+  ForEachOperand(sunk, [&](ValueId& operand) {
+    operand = graph.Transposed(graph.Reshaped(operand, WithRank(graph.shape(operand), order->size())), inverse);
+  });
   const auto reorder = [&](Lattice& at) { at = {BeforeTranspose(at.begin, *order), BeforeTranspose(at.step, *order)}; };
   std::visit(
       Overloaded{[&](Pad& op) { op.before = BeforeTranspose(op.before, *order); }, [&](Slice& op) { reorder(op.at); },

@@ -29,7 +29,7 @@ std::optional<Tabulated> Tabulate(const Rewriter& graph, const Op& op, const Ten
 
 std::optional<Tabulated> TabulateValue(const Rewriter& graph, ValueId value, int depth) {
   const Operation* producer = graph.Producer(value);
-  const TensorType type = graph.type(value);
+  const TensorType& type = graph.graph()[value].type;
   if (producer != nullptr && depth < kMaxDepth && graph.HasOneUse(value)) {
     if (std::optional<Tabulated> inner = Tabulate(graph, producer->op, type, depth + 1)) {
       inner->through.push_back(value);
@@ -46,7 +46,13 @@ std::optional<Tabulated> Tabulate(const Rewriter& graph, const Op& op, const Ten
   if (!IsPointwise(op)) return std::nullopt;
   std::optional<Tabulated> result;
   std::vector<Tensor> operands;
-  for (const ValueId operand : OperandsOf(op)) {
+  const std::vector<ValueId> values = OperandsOf(op);
+  for (const ValueId operand : values) {
+    // Only one operation reads a value on the way, but following both of its reads would double the work at each level.
+    if (!operands.empty() && operand == values.front()) {
+      operands.push_back(operands.front());
+      continue;
+    }
     if (const std::optional<Tensor> constant = graph.constant(operand)) {
       if (constant->type().elements() != 1) return std::nullopt;
       operands.push_back(constant->As({constant->type().element, {}}));
@@ -68,7 +74,7 @@ std::optional<Tabulated> Tabulate(const Rewriter& graph, const Op& op, const Ten
 }
 
 std::optional<ValueId> MakeTable(Rewriter& graph, const Operation& operation) {
-  const TensorType type = graph.type(operation.result());
+  const TensorType& type = graph.result_type();
   if (SizeOf(type.element) != 1) return std::nullopt;
   const std::optional<Tabulated> function = Tabulate(graph, operation.op, type, 0);
   if (!function) return std::nullopt;
