@@ -1,1 +1,1 @@
-carina_library(export carina_tflite carina_target)
+carina_library(export carina_ir carina_tflite carina_target)
