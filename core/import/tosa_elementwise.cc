@@ -32,6 +32,8 @@ void ExpectPair(const TosaNode& node) {
 template <Elementwise::Kind kOperation>
 void ImportPlain(const TosaNode& node) {
   ExpectPair(node);
+  node.Expect(!Elementwise{kOperation}.drops_bits() || node.Out().type == node.In(0).type,
+              "its result has another type");
   node.Set(Expr(kOperation, node.Value(0), node.Value(1)).As(GraphTypeOf(node.Out()).element));
 }
 
@@ -116,7 +118,7 @@ void ImportClz(const TosaNode& node) { node.Set(LeadingZeros(node.Value(0, {tosa
 void ImportNegate(const TosaNode& node) {
   const ValueId input = node.Value(0);
   node.Expect(node.In(1).type == node.In(0).type, "its zero point has the wrong type");
-  node.Set((node.ZeroPoint(1) - Expr(input)).Offset(node.ZeroPoint(2)));
+  node.Set((node.ZeroPoint(1, node.In(0)) - Expr(input)).Offset(node.ZeroPoint(2, node.Out())));
 }
 
 void ImportChoice(const TosaNode& node) {
@@ -168,13 +170,12 @@ void ImportRescale(const TosaNode& node) {
   using enum tosa::Type;
   GraphBuilder& b = node.builder();
   ValueId input = node.Value(0, {kInt8, kInt16, kInt32, kInt48});
-  int64_t zero_point = node.ZeroPoint(3);
+  int64_t zero_point = node.ZeroPoint(3, node.In(0));
   if (node.attributes().input_unsigned) {
     node.Value(0, {kInt8, kInt16});
     input = b.Bitcast(input, {node.In(0).type == kInt8 ? DataType::kUint8 : DataType::kUint16, node.In(0).shape});
     zero_point &= MaxOf(b.element(input));
   }
-  node.Expect(Saturate(zero_point, b.element(input)) == zero_point, "its zero point {} is out of range", zero_point);
   node.ApplyRescale(
       [&](Requant requant, DataType type) { return b.Rescaled(input, zero_point, type, std::move(requant)); });
 }

@@ -12,8 +12,8 @@ namespace {
 // The inputs of a convolution with `rank` axes.
 Factors ConvFactors(const TosaNode& node, size_t rank) {
   using enum tosa::Type;
-  const Factors factors{node.Value(0, {kInt8, kInt16}, rank), node.Value(1, {kInt4, kInt8}, rank), node.ZeroPoint(3),
-                        node.ZeroPoint(4)};
+  const Factors factors{node.Value(0, {kInt8, kInt16}, rank), node.Value(1, {kInt4, kInt8}, rank),
+                        node.ZeroPoint(3, node.In(0)), node.ZeroPoint(4, node.In(1))};
   node.Expect(node.In(3).type == node.In(0).type && node.In(4).type == node.In(1).type,
               "its zero points have the wrong types");
   node.Expect(node.Out().shape.size() == rank && node.Out().shape[0] == node.In(0).shape[0],
@@ -145,7 +145,8 @@ void ImportMatMul(const TosaNode& node) {
                   node.Out().shape == Shape{rows[0], rows[1], columns[2]} && node.Out().type >= tosa::Type::kInt32 &&
                   node.In(2).type == node.In(0).type && node.In(3).type == node.In(0).type,
               "its operands and its result do not suit each other");
-  const Factors factors{left, b.Transposed(right, {0, 2, 1}), node.ZeroPoint(2), node.ZeroPoint(3)};
+  const Factors factors{left, b.Transposed(right, {0, 2, 1}), node.ZeroPoint(2, node.In(0)),
+                        node.ZeroPoint(3, node.In(1))};
   node.SetRescaled([&](const Requant& requant, DataType type) { return BatchedDense(b, factors, requant, type); });
 }
 
@@ -160,8 +161,8 @@ void ImportPool2d(const TosaNode& node) {
   node.Expect(std::max(pad[0], pad[1]) < kernel[0] && std::max(pad[2], pad[3]) < kernel[1],
               "its pads are not below its kernel");
   if (kPool == Pool::Kind::kAverage) {
-    pool.input_zero_point = node.ZeroPoint(1);
-    pool.requant.zero_point = node.ZeroPoint(2);
+    pool.input_zero_point = node.ZeroPoint(1, node.In(0));
+    pool.requant.zero_point = node.ZeroPoint(2, node.Out());
     // TOSA multiplies by a 30-bit reciprocal, which is the exact division only while the sum is short.
     if (const int64_t count = pool.window.taps();
         count >= Pow2(29 - 8 * static_cast<int>(SizeOf(node.builder().element(input))))) {
@@ -184,6 +185,10 @@ void ImportResize(const TosaNode& node) {
   node.Expect(std::ranges::min(scale) >= 1 && std::max(scale[0], scale[2]) <= 2048, "its scale is out of range");
   Shape shape = node.In(0).shape;
   const auto along = [&](size_t k) {
+    const int64_t unit = scale[2 * k], most = 16 * unit;
+    node.Expect(scale[2 * k + 1] < most, "it shrinks an axis to a sixteenth or less");
+    node.Expect(offset[k] >= -unit && offset[k] < most, "its offset {} is out of range", offset[k]);
+    node.Expect(border[k] >= -most && border[k] < unit, "its border {} is out of range", border[k]);
     shape[k + 1] = FloorDiv((shape[k + 1] - 1) * scale[2 * k] - offset[k] + border[k], scale[2 * k + 1]) + 1;
     return ResizeAxis{scale[2 * k], scale[2 * k + 1], offset[k]};
   };

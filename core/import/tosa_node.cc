@@ -88,6 +88,14 @@ std::vector<int64_t> TosaNode::Ints(int input, std::string_view what, size_t cou
   return values;
 }
 
+int64_t TosaNode::ZeroPoint(int input, const tosa::Tensor& of) const {
+  const int64_t zero_point = Ints(input, "zero point", 1)[0];
+  const DataType type = GraphTypeOf(of).element;
+  Expect(zero_point >= MinOf(type) && zero_point <= MaxOf(type), "its zero point {} is out of range for {}", zero_point,
+         NameOf(of.type));
+  return zero_point;
+}
+
 int TosaNode::Axis() const {
   const int64_t axis = attributes().axis;
   Expect(axis >= 0 && axis < std::ssize(In(0).shape), "its axis {} is out of range for rank {}", axis,
@@ -116,7 +124,7 @@ void TosaNode::SetRescaled(const Computation& compute) const {
   const auto is_constant = [&](int tensor) { return scope_.block.tensors[tensor].is_constant; };
   if (SizeOf(raw.element) < 4 || next == nullptr || next->type != "RESCALE" || next->inputs.size() != 5 ||
       !std::all_of(next->inputs.begin() + 1, next->inputs.end(), is_constant) || next->attributes.input_unsigned ||
-      TosaNode(scope_, reader).ZeroPoint(3) != 0) {
+      TosaNode(scope_, reader).ZeroPoint(3, Out()) != 0) {
     return Set(compute({}, raw.element));
   }
   if (scope_.is_entry) builder().set_origin({index_, reader});
@@ -131,12 +139,14 @@ void TosaNode::ApplyRescale(const Computation& compute) const {
   const std::vector<int64_t> multipliers = Ints(1, "multiplier", channels), shifts = Ints(2, "shift", channels);
   Requant requant{.scales = {},
                   .rounding = attributes().double_round ? Rounding::kDouble : Rounding::kNatural,
-                  .zero_point = ZeroPoint(4)};
+                  .zero_point = ZeroPoint(4, Out())};
   for (size_t c = 0; c < channels; ++c) {
     Expect(multipliers[c] >= 0 && shifts[c] >= 0 && shifts[c] <= 62,
            "the multiplier {} or the shift {} is out of range", multipliers[c], shifts[c]);
     requant.scales.push_back({multipliers[c], static_cast<int>(shifts[c])});
   }
+  Expect(In(0).type != tosa::Type::kInt48 || std::ranges::max(multipliers) <= INT16_MAX,
+         "a RESCALE of int48 data cannot have a 32-bit multiplier");
   DataType type = declared.element;
   if (attributes().output_unsigned) {
     Expect(SizeOf(type) <= 2, "an unsigned result cannot have 32 bits");

@@ -47,7 +47,8 @@ class TosaNode {
                 std::optional<size_t> rank = std::nullopt) const;
   // The values of an input that must be constant.
   std::vector<int64_t> Ints(int input, std::string_view what, size_t count) const;
-  int64_t ZeroPoint(int input) const { return Ints(input, "zero point", 1)[0]; }
+  // An input that is the zero point of the tensor `of`, and so must fit its type.
+  int64_t ZeroPoint(int input, const tosa::Tensor& of) const;
   // The attribute, checked against the rank of the first input.
   int Axis() const;
   // Checks that the first inputs have the result's rank and broadcast to its shape.

@@ -104,5 +104,46 @@ TEST(TosaImport, WhatCannotBeCompiledIsNamed) {
               ThrowsMessage<InputError>(HasSubstr("it is too wide")));
 }
 
+void ExpectRefused(TosaWriter& w, const std::string& input, const std::string& output, const std::string& words) {
+  w.EndBlock("main", {input}, {output});
+  EXPECT_THAT([&] { const ImportedFile imported(w.Finish()); }, ThrowsMessage<InputError>(HasSubstr(words)));
+}
+
+TEST(TosaImport, AZeroPointMustFitItsTensor) {
+  for (const wire::Op op : {wire::Op::AVG_POOL2D, wire::Op::NEGATE, wire::Op::RESCALE}) {
+    for (const bool is_input : {true, false}) {
+      TosaWriter w;
+      const std::string x = w.Tensor(DType::INT8, {1, 2, 2, 1}), y = w.Tensor(DType::INT8, {1, 2, 2, 1});
+      Names inputs = {x};
+      if (op == wire::Op::RESCALE)
+        inputs = {x, w.Tensor(DType::INT32, {1}, {1 << 30}), w.Tensor(DType::INT8, {1}, {30})};
+      for (const bool is_bad : {is_input, !is_input})
+        inputs.push_back(is_bad ? w.Tensor(DType::INT32, {1}, {128}) : w.Tensor(DType::INT8, {1}, {0}));
+      const std::vector<int32_t> ones = {1, 1}, pads(4);
+      w.Add(op, inputs, {y}, [&](auto& out) {
+        if (op == wire::Op::AVG_POOL2D) return wire::CreateAvgPool2dAttributeDirect(out, &ones, &ones, &pads).Union();
+        if (op == wire::Op::NEGATE) return wire::CreateNegateAttribute(out).Union();
+        return wire::CreateRescaleAttribute(out, true, wire::RoundingMode::SINGLE_ROUND).Union();
+      });
+      ExpectRefused(w, x, y,
+                    op == wire::Op::NEGATE && is_input ? "zero point has the wrong type"
+                                                       : "zero point 128 is out of range for int8");
+    }
+  }
+}
+
+TEST(TosaImport, AResizeKeepsToTheRangesOfTheSpecification) {
+  const auto expect = [](int64_t denominator, int64_t offset, int64_t border, const std::string& words) {
+    TosaWriter w;
+    const std::string x = w.Tensor(DType::INT8, {1, 2, 2, 1}), y = w.Tensor(DType::INT32, {1, 2, 2, 1});
+    w.Add(wire::Op::RESIZE, {x, w.Shape({1, denominator, 1, 1}), w.Shape({offset, 0}), w.Shape({border, 0})}, {y},
+          [](auto& out) { return wire::CreateResizeAttribute(out, wire::ResizeMode::BILINEAR).Union(); });
+    ExpectRefused(w, x, y, words);
+  };
+  expect(INT32_MAX, 0, INT32_MAX - 1, "a sixteenth or less");
+  expect(1, -2, -2, "offset -2 is out of range");
+  expect(1, 1, 1, "border 1 is out of range");
+}
+
 }  // namespace
 }  // namespace carina::test

@@ -23,10 +23,20 @@ class TosaWriter {
 
   std::string Tensor(DType type, const std::vector<int32_t>& shape, const Values& values = {}) {
     const std::string name = "t" + std::to_string(tensors_.size());
-    const DataType stored = type == DType::INT32 ? DataType::kInt32 : DataType::kInt8;
+    const DataType stored = type == DType::INT32   ? DataType::kInt32
+                            : type == DType::INT16 ? DataType::kInt16
+                                                   : DataType::kInt8;
     const auto contents = carina::Tensor::FromValues({stored, {std::ssize(values)}}, values);
     const Bytes data(contents.bytes().begin(), contents.bytes().end());
     tensors_.push_back(wire::CreateTosaTensorDirect(out_, name.c_str(), &shape, type, &data));
+    return name;
+  }
+
+  std::string Shape(const Values& values) {
+    const std::string name = "s" + std::to_string(shapes_.size());
+    const auto contents = carina::Tensor::FromValues({DataType::kInt64, {std::ssize(values)}}, values);
+    const Bytes data(contents.bytes().begin(), contents.bytes().end());
+    shapes_.push_back(wire::CreateTosaShapeDirect(out_, name.c_str(), static_cast<uint32_t>(values.size()), &data));
     return name;
   }
 
@@ -59,7 +69,7 @@ class TosaWriter {
     blocks_.push_back(
         wire::CreateTosaBasicBlock(out_, out_.CreateString(name), out_.CreateVector(std::exchange(operators_, {})),
                                    out_.CreateVector(std::exchange(tensors_, {})), out_.CreateVectorOfStrings(inputs),
-                                   out_.CreateVectorOfStrings(outputs)));
+                                   out_.CreateVectorOfStrings(outputs), out_.CreateVector(std::exchange(shapes_, {}))));
   }
 
   Bytes Finish(int major = 1, int minor = 0) {
@@ -72,6 +82,7 @@ class TosaWriter {
  private:
   flatbuffers::FlatBufferBuilder out_;
   std::vector<flatbuffers::Offset<wire::TosaTensor>> tensors_;
+  std::vector<flatbuffers::Offset<wire::TosaShape>> shapes_;
   std::vector<flatbuffers::Offset<wire::TosaOperator>> operators_;
   std::vector<flatbuffers::Offset<wire::TosaBasicBlock>> blocks_;
 };
