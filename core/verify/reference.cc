@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/math.h"
-#include "core/import/host_runner.h"
+#include "core/verify/host_runner.h"
 #include "core/verify/verifier.h"
 
 namespace carina::verify {

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "core/import/host_runner.h"
 #include "core/sim/simulator.h"
 #include "core/verify/artifact.h"
+#include "core/verify/host_runner.h"
 
 namespace carina::verify {
 

@@ -1,1 +1,1 @@
-carina_test(import carina_import)
+carina_test(import carina_verify)

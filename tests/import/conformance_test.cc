@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "core/base/error.h"
-#include "core/import/host_runner.h"
+#include "core/verify/host_runner.h"
 #include "tests/support/files.h"
 
 namespace carina {

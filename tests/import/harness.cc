@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "core/import/host_runner.h"
+#include "core/verify/host_runner.h"
 
 namespace carina::test {
 

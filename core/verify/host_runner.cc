@@ -1,4 +1,4 @@
-#include "core/import/host_runner.h"
+#include "core/verify/host_runner.h"
 
 #include <algorithm>
 
@@ -42,12 +42,13 @@ std::vector<Tensor> HostRunner::Run(int subgraph, std::span<const Tensor> inputs
   return RunGraph(subgraph, graphs_[subgraph], inputs);
 }
 
+const Tensor& HostRunner::VariableOf(int subgraph, int tensor) {
+  return variables_.try_emplace({subgraph, tensor}, source_.InitialContents(subgraph, tensor)).first->second;
+}
+
 std::vector<Tensor> HostRunner::RunGraph(int subgraph, const Graph& graph, std::span<const Tensor> inputs) {
   std::vector<Tensor> before;
-  for (const Variable& variable : graph.variables) {
-    const Tensor initial = source_.InitialContents(subgraph, variable.tensor);
-    before.push_back(variables_.try_emplace({subgraph, variable.tensor}, initial).first->second);
-  }
+  for (const Variable& variable : graph.variables) before.push_back(VariableOf(subgraph, variable.tensor));
   Interpretation run = Interpret(graph, inputs, before, KernelFor(subgraph));
   for (size_t k = 0; k < before.size(); ++k) variables_[{subgraph, graph.variables[k].tensor}] = run.variables[k];
   // A result may refer to the bytes of an operand, which the caller need not keep.
@@ -71,6 +72,7 @@ std::vector<Tensor> HostRunner::RunOperator(int subgraph, int op, const std::map
     if (kept.inputs[k] == tflite::kOmitted) continue;
     const tflite::Tensor& declared = graph.tensors[kept.inputs[k]];
     if (declared.is_constant()) operands[k] = ContentsOf(declared);
+    if (declared.is_variable && !declared.is_constant()) operands[k] = VariableOf(subgraph, kept.inputs[k]);
     if (inputs.contains(kept.inputs[k])) operands[k] = AsDeclared(inputs.at(kept.inputs[k]), declared);
   }
   std::optional<std::vector<Tensor>> results = RunControl(kept, operands);
@@ -89,10 +91,25 @@ std::vector<Tensor> HostRunner::RunOperator(int subgraph, int op, const std::map
 std::vector<Tensor> HostRunner::RunImported(int subgraph, int op, std::span<const Tensor> operands) {
   const tflite::Subgraph& whole = source_.model().subgraphs[subgraph];
   const tflite::Operator& kept = whole.operators[op];
-  tflite::Subgraph alone{.tensors = whole.tensors, .outputs = kept.outputs, .operators = {kept}};
+  tflite::Subgraph alone{.operators = {kept}};
+  tflite::Operator& renumbered = alone.operators.front();
+  std::map<int, int> numbers;
+  std::vector<int> originals;
+  for (std::vector<int>* list : {&renumbered.inputs, &renumbered.outputs, &renumbered.intermediates}) {
+    for (int& tensor : *list) {
+      if (tensor == tflite::kOmitted) continue;
+      if (numbers.try_emplace(tensor, originals.size()).second) {
+        originals.push_back(tensor);
+        alone.tensors.push_back(whole.tensors[tensor]);
+      }
+      tensor = numbers[tensor];
+    }
+  }
+  alone.outputs = renumbered.outputs;
   for (size_t k = 0; k < operands.size(); ++k) {
-    if (operands[k].bytes().empty() || alone.tensors[kept.inputs[k]].is_constant()) continue;
-    alone.tensors[kept.inputs[k]].data = operands[k].bytes();
+    if (operands[k].bytes().empty()) continue;
+    tflite::Tensor& tensor = alone.tensors[renumbered.inputs[k]];
+    if (!tensor.is_constant() && !tensor.is_variable) tensor.data = operands[k].bytes();
   }
   const TfliteImporter* importer = FindTfliteImporter(kept.type);
   for (tflite::Tensor& tensor : alone.tensors) {
@@ -100,7 +117,8 @@ std::vector<Tensor> HostRunner::RunImported(int subgraph, int op, std::span<cons
       tensor.type = tflite::ElementType::kInt32;
     }
   }
-  const Graph graph = ImportTflite(alone, subgraph, {}).graph;
+  Graph graph = ImportTflite(alone, subgraph, {}).graph;
+  for (Variable& variable : graph.variables) variable.tensor = originals[variable.tensor];
   for (const Operation& operation : graph.operations) {
     if (const auto* host = std::get_if<Host>(&operation.op)) {
       throw InputError("operator {} {} runs on the CPU, and there is no kernel for it here: {}", op, kept.name(),

@@ -33,6 +33,7 @@ class HostRunner {
 
  private:
   std::vector<Tensor> Call(int64_t subgraph, std::span<const Tensor> inputs);
+  const Tensor& VariableOf(int subgraph, int tensor);
   std::vector<Tensor> RunGraph(int subgraph, const Graph& graph, std::span<const Tensor> inputs);
   std::vector<Tensor> RunImported(int subgraph, int op, std::span<const Tensor> operands);
   std::optional<std::vector<Tensor>> RunControl(const tflite::Operator& op, std::vector<Tensor> operands);
