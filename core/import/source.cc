@@ -5,22 +5,40 @@
 
 #include "core/base/error.h"
 #include "core/import/foreign_files.h"
+#include "core/import/layers.h"
 #include "core/import/tflite_import.h"
+#include "core/import/tflite_node.h"
 #include "core/import/tosa_import.h"
+#include "core/import/tosa_node.h"
 #include "core/import/tosa_subgraphs.h"
 #include "core/tflite/file.h"
 
 namespace carina {
 
-Source::Source(ByteView file, int64_t max_operators) : file_(file) {
+Source::Source(ByteView file, int64_t max_operators) {
+  int64_t unpacked_bytes = 0;  // Any number of tensors can share their data.
   if (tflite::IsTflite(file)) {
     model_ = tflite::Read(file, max_operators);
+    for (const tflite::Subgraph& subgraph : model_.subgraphs) {
+      for (const tflite::Tensor& tensor : subgraph.tensors) unpacked_bytes += UnpackedBytes(tensor);
+    }
   } else if (tosa::IsTosa(file)) {
     tosa::Model model = tosa::Read(file, max_operators);
+    for (const tosa::Block& block : model.blocks) {
+      for (const tosa::Tensor& tensor : block.tensors) {
+        if (tensor.is_constant && (tensor.type == tosa::Type::kInt4 || tensor.type == tosa::Type::kInt48))
+          unpacked_bytes += GraphTypeOf(tensor).size_bytes();
+      }
+    }
     model_.subgraphs = SplitIntoSubgraphs(model);
     tosa_ = std::make_shared<const tosa::Model>(std::move(model));
   } else {
     throw InputError("{}", ExplainForeignFile(file));
+  }
+  if (const int64_t limit = std::min<int64_t>(kMaxUnpackedGrowth * std::ssize(file), INT32_MAX);
+      unpacked_bytes > limit) {
+    throw InputError("the model's sparse and packed constants unfold into {} bytes, and the limit for this file is {}",
+                     unpacked_bytes, limit);
   }
 }
 

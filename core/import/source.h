@@ -46,7 +46,6 @@ class Source {
   // Throws an InputError that says what the file is, or what is wrong with it.
   explicit Source(ByteView file, int64_t max_operators = INT32_MAX);
 
-  ByteView file() const { return file_; }
   // Whether operators can stay on the CPU. TOSA's cannot.
   bool has_cpu() const { return tosa_ == nullptr; }
   // The model. Of a TOSA file it has the entry block's tensors, inputs and outputs, and no operators.
@@ -67,7 +66,6 @@ class Source {
   Tensor InitialContents(int subgraph, int tensor) const;
 
  private:
-  ByteView file_;
   tflite::Model model_;
   std::shared_ptr<const tosa::Model> tosa_;
 };

@@ -67,15 +67,19 @@ TensorType GraphTypeOf(const tflite::Tensor& tensor) {
   return {DataType::kOpaque, {std::max<int64_t>(tensor.size_bytes(), 1)}};
 }
 
+int64_t UnpackedBytes(const tflite::Tensor& tensor) {
+  if (!tensor.is_constant() || (!tensor.is_sparse() && tensor.type != ElementType::kInt4)) return 0;
+  const int64_t size_bytes = GraphTypeOf(tensor).size_bytes();
+  const bool stays_sparse = tensor.is_sparse() && (tflite::BitsOf(tensor.type) < 8 || tensor.elements() == 0 ||
+                                                   size_bytes > kMaxUnpackedGrowth * std::ssize(tensor.data));
+  return stays_sparse ? 0 : size_bytes;
+}
+
 Tensor ContentsOf(const tflite::Tensor& tensor) {
   const TensorType type = GraphTypeOf(tensor);
   if (tensor.is_sparse()) {
-    // A small file must not unfold into any amount of memory.
-    constexpr int64_t kMaxGrowth = 1024;
-    const bool unfolds = tflite::BitsOf(tensor.type) >= 8 && tensor.elements() > 0 &&
-                         type.size_bytes() <= kMaxGrowth * std::ssize(tensor.data);
-    return unfolds ? Tensor(type, tflite::Densify(tensor))
-                   : Tensor::Borrow({DataType::kOpaque, {std::ssize(tensor.data)}}, tensor.data);
+    return UnpackedBytes(tensor) > 0 ? Tensor(type, tflite::Densify(tensor))
+                                     : Tensor::Borrow({DataType::kOpaque, {std::ssize(tensor.data)}}, tensor.data);
   }
   if (tensor.type != ElementType::kInt4) return Tensor::Borrow(type, tensor.data.first(type.size_bytes()));
   return UnpackedInt4(type.shape, tensor.data);

@@ -137,5 +137,7 @@ bool IsFloatData(tflite::ElementType type);
 
 // A constant's contents, in the graph's type.
 Tensor ContentsOf(const tflite::Tensor& tensor);
+// The memory that ContentsOf() takes, beside the file.
+int64_t UnpackedBytes(const tflite::Tensor& tensor);
 
 }  // namespace carina

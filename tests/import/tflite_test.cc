@@ -3,10 +3,10 @@
 #include <set>
 
 #include "core/base/error.h"
-#include "core/import/host_runner.h"
 #include "core/import/operator_list.h"
 #include "core/tflite/builder.h"
 #include "core/tflite/example.h"
+#include "core/verify/host_runner.h"
 #include "tests/import/harness.h"
 #include "tests/support/files.h"
 
@@ -211,6 +211,45 @@ TEST(OperatorsPage, IsCurrent) {
   const Bytes page = ReadBytes(SourceDir() / "docs" / "operators.md");
   EXPECT_TRUE(std::string(page.begin(), page.end()).ends_with(OperatorTables()))
       << "replace the tables of docs/operators.md by the output of `carina ops --markdown`";
+}
+
+TEST(TfliteImport, AnInt8ConcatenationOfUnequalScalesStaysOnTheCpu) {
+  ModelBuilder b;
+  const int x = b.Input({4}), y = b.Input({4});
+  b[x].quantization = {{0.05F}, {0}};
+  b[y].quantization = {{0.5F}, {0}};
+  const int joined = b.Add("CONCATENATION", {x, y}, {.shape = {8}, .quantization = b[x].quantization});
+  EXPECT_THAT(ImportedFile(b.Finish({joined})).First<Host>().reason, HasSubstr("another scale or zero point"));
+}
+
+TEST(TfliteImport, ACpuOperatorReadsAVariable) {
+  ModelBuilder b;
+  const int state = b.AddTensor({.shape = {2}, .quantization = {{0.5F}, {3}}, .is_variable = true});
+  const int real = b.Add("DEQUANTIZE", {state}, Floats({2}));
+  const int y = b.Add("QUANTIZE", {real}, {.shape = {2}, .quantization = {{1.0F}, {7}}});
+  EXPECT_THAT(ImportedFile(b.Finish({y})).Run({}), ElementsAre(7, 7));
+}
+
+TEST(TfliteImport, SparseTensorsThatShareABufferShareTheLimitOnGrowth) {
+  constexpr int kStored = 1 << 16, kRows = 1000;
+  ModelBuilder b;
+  const int first = b.RandomConstant({kStored});
+  b[first].shape = {kRows, kStored};
+  b[first].sparsity = {{0, 1}, {}, {{true, 0, {0, 1}, {0}}, {false, kStored}}};
+  const Bytes one = b.Finish({first});
+  EXPECT_EQ(Source(one).subgraph_count(), 1);
+  const Bytes two = b.Finish({first, b.AddTensor(b[first])});
+  EXPECT_THAT([&] { const Source source(two); }, ThrowsMessage<InputError>(HasSubstr("unfold into 131072000 bytes")));
+}
+
+TEST(TfliteImport, ConstantsStopGrowingAtTheLimitOfFolding) {
+  ModelBuilder b;
+  int tiled = b.RandomConstant({1024});
+  for (int k = 0; k < 10; ++k)
+    tiled =
+        b.Add("TILE", {tiled, b.Ints({4})}, {.shape = {4 * b[tiled].shape[0]}, .quantization = b[tiled].quantization});
+  const ImportedFile imported(b.Finish({tiled}));
+  EXPECT_THAT(imported.Names(), ElementsAre("slice", "slice", "slice"));
 }
 
 }  // namespace
