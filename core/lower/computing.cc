@@ -167,6 +167,8 @@ void LowerOp(const Lowering& at, const Elementwise& op) {
   static_assert(static_cast<int>(Function::kCountLeadingZeros) - static_cast<int>(Function::kAdd) ==
                 static_cast<int>(Elementwise::Kind::kCountLeadingZeros));
   std::vector<View> inputs;
+  stage.inputs.reserve(2);
+  inputs.reserve(3);  // The output will join them.
   const auto add = [&](const Operand& operand, bool may_be_scalar) {
     stage.inputs.push_back(InputOf(at, operand, may_be_scalar));
     if (stage.inputs.back().source != npu::Input::Source::kMemory) return;
@@ -176,8 +178,8 @@ void LowerOp(const Lowering& at, const Elementwise& op) {
   add(op.a, op.b && !at.graph[op.b->value].constant);
   if (op.b) add(*op.b, true);
   InvertComparison(stage, inputs);
-  const View output = at.values.Place(at.result, [](const View& home) { return home.IsPlain(); });
-  EmitPointwise(at.emitter, stage, std::move(inputs), output.BroadcastTo(shape));
+  const View& output = at.values.Place(at.result, [](const View& home) { return home.IsPlain(); });
+  EmitPointwise(at.emitter, std::move(stage), std::move(inputs), output.BroadcastTo(shape));
 }
 
 void LowerOp(const Lowering& at, const Rescale& op) {

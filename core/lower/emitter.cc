@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/math.h"
+#include "core/ir/builder.h"
 #include "core/npu/part.h"
 
 namespace carina {
@@ -11,6 +12,8 @@ namespace {
 
 // The commands of more than this would take most of a stream's 16 MiB.
 constexpr int64_t kMaxLayersOfOperator = 50'000;
+// Those of more than this would not fit it.
+constexpr size_t kMaxSteps = 400'000;
 
 // Gives a table the form that both families have: indexed by its result's type, or by int8 for int32 results, and
 // behind a clamp that is no narrower than that type.
@@ -48,6 +51,7 @@ View Emitter::NewConstant(const Tensor& tensor) {
 
 View Emitter::Filled(const TensorType& type, int64_t value) {
   const int64_t stored = features_.broadcasts_both_operands ? 1 : type.depth();
+  LimitListed(stored, Pow2(24));
   const Tensor row = Tensor::FromValues({type.element, {stored}}, std::vector<int64_t>(stored, value));
   return NewConstant(row).BroadcastTo(WithRank(type.shape, 1));
 }
@@ -88,11 +92,16 @@ void Emitter::Add(npu::Layer layer) {
     }
   }
   layer.output.type = layer.stages.back().result;
-  if (counted_origin_ != origin_) layers_of_origin_ = 0;
-  counted_origin_ = origin_;
+  if (counted_origin_ != origin_) {
+    layers_of_origin_ = 0;
+    counted_origin_ = origin_;
+  }
   if (++layers_of_origin_ > kMaxLayersOfOperator) {
     throw Unsupported("it would take more than {} NPU operations", kMaxLayersOfOperator);
   }
+
+  if (program_.steps.size() >= kMaxSteps)
+    throw InputError("the model would take more than {} NPU operations", kMaxSteps);
 
   const npu::Box whole = npu::WholeOf(layer.shape);
   // Any layer can be cut into stripes later, and is easier to cascade whole.

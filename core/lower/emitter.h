@@ -15,7 +15,7 @@ class Emitter {
 
   npu::Program& program() const { return program_; }
   const Features& features() const { return features_; }
-  void set_origin(Origin origin) { origin_ = std::move(origin); }
+  void set_origin(const Origin& origin) { origin_ = origin; }
 
   View NewBuffer(const TensorType& type, npu::Buffer::Role role = npu::Buffer::Role::kInternal, int tensor = -1);
   View NewConstant(const Tensor& tensor);
@@ -25,7 +25,8 @@ class Emitter {
   // Whether an operation on the MAC array can write a view of rank 3, and if so points the layer's output at it.
   bool SetOutput(npu::Layer& layer, const View& view) const;
 
-  // Cuts the layer up if it is too large for the registers. Throws Unsupported if the program grows beyond reason.
+  // Cuts the layer up if it is too large for the registers. Throws Unsupported if one source operator takes too many
+  // layers, and InputError if the program does.
   void Add(npu::Layer layer);
 
  private:

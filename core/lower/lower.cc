@@ -38,6 +38,12 @@ class GraphLowering {
     for (const ValueId result : operation.results) Deliver(result);
   }
 
+  // After a refusal the program is void, and lowering goes on only to find the other refusals.
+  void Skip(const Operation& operation) {
+    emitter_.program().steps.clear();
+    for (const ValueId result : operation.results) values_.Define(result, emitter_.NewBuffer(graph_[result].type));
+  }
+
   // Variables change last, when nothing reads their old contents any more.
   void End() {
     const auto is_clear_of_variables = [&](const View& view) {
@@ -119,15 +125,17 @@ npu::Program Lower(const Graph& graph, const Accelerator& accelerator, bool fold
                    std::map<int, Unsupported>& refusals) {
   npu::Program program;
   GraphLowering lowering(graph, program, accelerator, folds_ports);
+  program.steps.reserve(graph.operations.size());
   lowering.Begin();
   for (const Operation& operation : graph.operations) {
     try {
       lowering.Add(operation);
     } catch (const Unsupported& refusal) {
       for (const int source : operation.origin) refusals.emplace(source, refusal);
-      return program;
+      lowering.Skip(operation);
     }
   }
+  if (!refusals.empty()) return program;
   lowering.End();
   AdoptRows(program);
   return program;

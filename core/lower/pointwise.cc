@@ -15,14 +15,19 @@ using npu::Function;
 // The inputs, then the output, all of one shape.
 using Views = std::vector<View>;
 
-bool ReshapeAll(Views& views, const Shape& shape) {
-  Views reshaped;
-  for (const View& view : views) {
-    std::optional<View> next = view.Reshaped(shape);
-    if (!next) return false;
-    reshaped.push_back(std::move(*next));
+// Gives all the views the shape of a map, or changes none. `with_channels` also asks that channels be adjacent, or in
+// an input repeated.
+bool ReshapeAll(Views& views, const std::array<int64_t, 3>& shape, bool with_channels) {
+  std::array<View::Strides, 3> strides;
+  for (size_t k = 0; k < views.size(); ++k) {
+    if (!views[k].StridesAs(views[k].type.element, shape, strides.at(k))) return false;
+    const bool has_channels = strides[k][2] == views[k].element_bytes() || (strides[k][2] == 0 && k + 1 < views.size());
+    if (with_channels && shape[2] > 1 && !has_channels) return false;
   }
-  views = std::move(reshaped);
+  for (size_t k = 0; k < views.size(); ++k) {
+    views[k].type.shape.assign(shape.begin(), shape.end());
+    views[k].strides = strides[k];
+  }
   return true;
 }
 
@@ -32,25 +37,17 @@ bool InputsHaveChannelsAt(const Views& views, size_t axis) {
   });
 }
 
-bool HasChannelsAt(const Views& views, size_t axis) {
-  return views[0].shape()[axis] == 1 ||
-         (InputsHaveChannelsAt(views, axis) && views.back().strides[axis] == views.back().element_bytes());
-}
-
-// Shallow pixels leave most lanes idle, so cut each row anew into deeper ones. The rows stay, for cascades.
+// Shallow pixels leave most lanes idle, so cut each row anew into deeper ones, if that saves a quarter of the lanes.
+// The rows stay, for cascades.
 void DeepenRows(Views& views) {
-  const Shape shape = views[0].shape();
+  const Shape& shape = views[0].shape();
   const int64_t row = shape[1] * shape[2];
   const auto lanes = [row](int64_t depth) { return RoundUp(row / depth, 2) * RoundUp(depth, 16); };
   int64_t best = shape[2];
   for (int64_t depth = std::min<int64_t>(row, 128); depth > 1; --depth) {
     if (row % depth == 0 && lanes(depth) < lanes(best)) best = depth;
   }
-  Views deeper = views;
-  if (4 * lanes(best) < 3 * lanes(shape[2]) && ReshapeAll(deeper, {shape[0], row / best, best}) &&
-      HasChannelsAt(deeper, 2)) {
-    views = std::move(deeper);
-  }
+  if (4 * lanes(best) < 3 * lanes(shape[2])) ReshapeAll(views, {shape[0], row / best, best}, true);
 }
 
 // Orders the axes as the first input stores them, and merges those that all views walk through as one.
@@ -114,21 +111,18 @@ void ChooseAxes(Views& views, bool is_pool, const Features& features) {
 }
 
 // Gives an input its map. Repeats become broadcasts where the hardware has them, and stay strides of 0 elsewhere.
-npu::Map InputMap(View view, bool broadcasts) {
-  for (int axis = 0; axis < 3 && broadcasts; ++axis) {
-    if (view.strides[axis] == 0) view.type.shape[axis] = 1;
-  }
-  return ToMap(view);
+npu::Map InputMap(const View& view, bool broadcasts) {
+  const auto size = [&](int axis) { return broadcasts && view.strides[axis] == 0 ? 1 : view.shape()[axis]; };
+  return ToMap(view, {size(0), size(1), size(2)});
 }
 
 void EmitOne(Emitter& emitter, npu::Stage stage, const Views& views) {
   const Features& features = emitter.features();
   const bool is_elementwise = npu::IsElementwise(stage.function);
   const Shape& shape = views[0].shape();
-  std::vector<const View*> sources;
-  for (const npu::Input& input : stage.inputs) {
-    const auto used = std::ranges::count_if(sources, [](const View* view) { return view != nullptr; });
-    sources.push_back(input.source == npu::Input::Source::kMemory ? &views[used] : nullptr);
+  std::array<const View*, 2> sources{};  // Null for an input that is not in memory.
+  for (size_t k = 0, used = 0; k < stage.inputs.size(); ++k) {
+    if (stage.inputs[k].source == npu::Input::Source::kMemory) sources.at(k) = &views[used++];
   }
   // Where only the second input broadcasts, it should be the one that repeats the most, and must be if it repeats
   // channels.
@@ -136,7 +130,7 @@ void EmitOne(Emitter& emitter, npu::Stage stage, const Views& views) {
     if (view == nullptr) return std::pair{2, int64_t{0}};
     return std::pair{view->strides[2] == 0 && shape[2] > 1 ? 1 : 0, -InputMap(*view, true).shape.volume()};
   };
-  if (!features.broadcasts_both_operands && sources.size() == 2 && repeats(sources[0]) > repeats(sources[1])) {
+  if (!features.broadcasts_both_operands && stage.inputs.size() == 2 && repeats(sources[0]) > repeats(sources[1])) {
     std::swap(sources[0], sources[1]);
     std::swap(stage.inputs[0], stage.inputs[1]);
     stage.swaps_operands = true;
@@ -147,8 +141,8 @@ void EmitOne(Emitter& emitter, npu::Stage stage, const Views& views) {
     CARINA_CHECK(broadcasts || repeats(sources[k]).first == 0, "the IFM repeats its channels");
     stage.inputs[k].map = InputMap(*sources[k], broadcasts);
   }
-  npu::Layer layer{
-      .stages = {std::move(stage)}, .shape = {shape[0], shape[1], shape[2]}, .output = ToMap(views.back())};
+  npu::Layer layer{.shape = {shape[0], shape[1], shape[2]}, .output = ToMap(views.back())};
+  layer.stages.push_back(std::move(stage));
   CARINA_CHECK(is_elementwise || emitter.SetOutput(layer, views.back()), "no copy writes this view");
   emitter.Add(std::move(layer));
 }
@@ -171,22 +165,22 @@ bool EmitTransfer(Emitter& emitter, const View& from, const View& to) {
 
 }  // namespace
 
-void EmitPointwise(Emitter& emitter, const npu::Stage& stage, std::vector<View> inputs, View output) {
+void EmitPointwise(Emitter& emitter, npu::Stage stage, std::vector<View> inputs, View output) {
   Views views = std::move(inputs);
   views.push_back(std::move(output));
-  const Shape natural = ToShape(FeatureMapShape(views[0].shape()));
-  if (Views fitted = views; views.back().RunsForwards() && ReshapeAll(fitted, natural) && HasChannelsAt(fitted, 2)) {
+  const Hwc natural = FeatureMapShape(views[0].shape());
+  if (views.back().RunsForwards() && ReshapeAll(views, {natural.height, natural.width, natural.depth}, true)) {
     // Pixels that each lie in a row of their own stay rows, so that a cascade can follow them.
-    if (fitted.back().strides[1] >= emitter.program()[fitted.back().buffer].row_bytes())
-      ReshapeAll(fitted, {natural[0] * natural[1], 1, natural[2]});
-    if (!stage.requant.per_channel()) DeepenRows(fitted);
-    views = std::move(fitted);
+    if (views.back().strides[1] >= emitter.program()[views.back().buffer].row_bytes())
+      ReshapeAll(views, {natural.height * natural.width, 1, natural.depth}, false);
+    if (!stage.requant.per_channel()) DeepenRows(views);
   } else if (stage.requant.per_channel()) {
     for (View& view : views) view = view.BroadcastTo(WithRank(view.shape(), 3));
   } else {
     ChooseAxes(views, stage.function == Function::kSumPool, emitter.features());
   }
 
+  if (views[0].type.rank() == 3) return EmitOne(emitter, std::move(stage), views);
   const Shape shape = views[0].shape(), outer(shape.begin(), shape.end() - 3);
   Views inner = views;
   for (View& view : inner) {
@@ -194,8 +188,10 @@ void EmitPointwise(Emitter& emitter, const npu::Stage& stage, std::vector<View> 
     view.strides.erase(view.strides.begin(), view.strides.end() - 3);
   }
   std::array<Strided, 3> loops;
-  for (size_t k = 0; k < loops.size(); ++k)
-    loops[k] = {views[k % views.size()].offset, views[k % views.size()].strides};
+  for (size_t k = 0; k < loops.size(); ++k) {
+    const View& view = views[k % views.size()];
+    loops[k] = {view.offset, {view.strides.begin(), view.strides.end()}};
+  }
   ForEachPosition(outer, loops, [&](const auto& offsets) {
     for (size_t k = 0; k < inner.size(); ++k) inner[k].offset = offsets[k];
     EmitOne(emitter, stage, inner);

@@ -10,7 +10,7 @@ namespace carina {
 
 // `inputs` has a view for each of the stage's inputs in memory, broadcast to the output's shape. They run forwards,
 // and so does the output, unless the stage is a 1x1 pool. With per-channel scales, all must be plain.
-void EmitPointwise(Emitter& emitter, const npu::Stage& stage, std::vector<View> inputs, View output);
+void EmitPointwise(Emitter& emitter, npu::Stage stage, std::vector<View> inputs, View output);
 
 // Moves elements of any type, as they are, between any two views of one shape.
 void EmitCopy(Emitter& emitter, const View& from, const View& to);

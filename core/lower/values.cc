@@ -16,7 +16,7 @@ Values::Values(const Graph& graph, Emitter& emitter)
       uses_(graph.values.size()) {
   using enum npu::Buffer::Role;
   for (const Operation& operation : graph.operations) {
-    for (const ValueId operand : OperandsOf(operation.op)) ++uses_[Index(operand)];
+    ForEachOperand(operation.op, [this](ValueId operand) { ++uses_[Index(operand)]; });
   }
   for (const Port& output : graph.outputs) ++uses_[Index(output.value)];
 

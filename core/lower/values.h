@@ -24,15 +24,17 @@ class Values {
 
   // Defines a value at its home if that `suits`, and otherwise in a dense buffer of its own.
   template <typename Suits>
-  View Place(ValueId value, Suits suits) {
+  const View& Place(ValueId value, Suits suits) {
     Define(value, home(value) && suits(*home(value)) ? *home(value) : emitter_.NewBuffer(graph_[value].type));
     return view(value);
   }
 
   // A view that `suits`, as a dense one must. A copy that this takes serves later readers too.
   template <typename Suits>
-  View Read(ValueId value, Suits suits) {
-    if (const View from = view(value); !suits(from)) MoveTo(from, Place(value, suits));
+  const View& Read(ValueId value, Suits suits) {
+    if (suits(view(value))) return view(value);
+    const View from = view(value);
+    MoveTo(from, Place(value, suits));
     return view(value);
   }
 

@@ -1,6 +1,8 @@
 #include "core/lower/view.h"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 namespace carina {
 namespace {
@@ -10,9 +12,12 @@ struct StridedAxis {
   bool operator==(const StridedAxis&) const = default;
 };
 
+using StridedAxes = boost::container::small_vector<StridedAxis, 8>;
+
 // The fewest axes that walk through the view's bytes in order, innermost first.
-std::vector<StridedAxis> ByteAxes(const View& view) {
-  std::vector<StridedAxis> axes = {{view.element_bytes(), 1}};
+StridedAxes ByteAxes(const View& view) {
+  StridedAxes axes;
+  axes.push_back({view.element_bytes(), 1});
   for (size_t axis = view.shape().size(); axis-- > 0;) {
     if (view.shape()[axis] == 1) continue;
     if (view.strides[axis] == axes.back().size * axes.back().stride) {
@@ -39,9 +44,11 @@ int64_t RowWidthFor(int64_t pixels) {
 }  // namespace
 
 View View::Dense(npu::BufferId buffer, TensorType type) {
-  std::vector<int64_t> strides = DenseStrides(type.shape);
-  for (int64_t& stride : strides) stride *= SizeOf(type.element);
-  return {buffer, std::move(type), 0, std::move(strides)};
+  View view{buffer, std::move(type)};
+  view.strides.resize(view.shape().size());
+  std::exclusive_scan(view.shape().rbegin(), view.shape().rend(), view.strides.rbegin(), view.element_bytes(),
+                      std::multiplies<>());
+  return view;
 }
 
 View View::Sliced(const Lattice& at, Shape shape) const {
@@ -63,28 +70,34 @@ View View::Transposed(const std::vector<int>& order) const {
 }
 
 View View::BroadcastTo(const Shape& to) const {
-  View view{buffer, {type.element, to}, offset, std::vector<int64_t>(to.size(), 0)};
+  View view{buffer, {type.element, to}, offset};
+  view.strides.resize(to.size());
   for (size_t axis = 0, added = to.size() - shape().size(); axis < shape().size(); ++axis) {
     if (shape()[axis] != 1) view.strides[added + axis] = strides[axis];
   }
   return view;
 }
 
-std::optional<View> View::As(const TensorType& other) const {
-  const std::vector<StridedAxis> axes = ByteAxes(*this);
-  const int64_t element = SizeOf(other.element);
-  if (axes.front().size % element != 0 || offset % element != 0) return std::nullopt;
-  View view{buffer, other, offset, std::vector<int64_t>(other.shape.size())};
+std::optional<View> View::As(TensorType other) const {
+  View view{buffer, std::move(other), offset};
+  return StridesAs(view.type.element, view.shape(), view.strides) ? std::optional(std::move(view)) : std::nullopt;
+}
+
+bool View::StridesAs(DataType other, std::span<const int64_t> shape, Strides& result) const {
+  const StridedAxes axes = ByteAxes(*this);
+  const int64_t element = SizeOf(other);
+  if (axes.front().size % element != 0 || offset % element != 0) return false;
+  result.resize(shape.size());
   auto from = axes.begin();
   StridedAxis rest{from->size / element, element};
-  for (size_t axis = other.shape.size(); axis-- > 0;) {
-    const int64_t size = other.shape[axis];
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    const int64_t size = shape[axis];
     if (size > 1 && rest.size == 1) rest = *++from;
-    if (rest.size % size != 0 || rest.stride % element != 0) return std::nullopt;
-    view.strides[axis] = rest.stride;
+    if (rest.size % size != 0 || rest.stride % element != 0) return false;
+    result[axis] = rest.stride;
     rest = {rest.size / size, rest.stride * size};
   }
-  return view;
+  return true;
 }
 
 bool View::IsDense() const { return ByteAxes(*this).size() == 1; }
@@ -103,19 +116,19 @@ bool View::HasSamePlaceAs(const View& other) const {
 }
 
 Hwc FeatureMapShape(const Shape& shape) {
-  const Shape padded = WithRank(shape, 2);
-  const int64_t depth = padded.back(), pixels = ElementCount(padded) / depth;
-  int64_t width = padded[padded.size() - 2];
+  const int64_t depth = shape.empty() ? 1 : shape.back(), pixels = ElementCount(shape) / depth;
+  int64_t width = shape.size() < 2 ? 1 : shape[shape.size() - 2];
   if (width == 1 || (shape.size() < 4 && width == pixels)) width = RowWidthFor(pixels);
   return {pixels / width, width, depth};
 }
 
-npu::Map ToMap(const View& view) {
-  const Shape& shape = view.shape();
+npu::Map ToMap(const View& view) { return ToMap(view, {view.shape()[0], view.shape()[1], view.shape()[2]}); }
+
+npu::Map ToMap(const View& view, const Hwc& shape) {
   // An axis of size 1 gets the stride that it would have in a dense map, so equal maps compare equal.
-  const int64_t stride_x = shape[1] == 1 ? shape[2] * view.element_bytes() : view.strides[1];
-  const int64_t stride_y = shape[0] == 1 ? shape[1] * std::abs(stride_x) : view.strides[0];
-  return {view.buffer, view.type.element, {shape[0], shape[1], shape[2]}, view.offset, stride_y, stride_x};
+  const int64_t stride_x = shape.width == 1 ? shape.depth * view.element_bytes() : view.strides[1];
+  const int64_t stride_y = shape.height == 1 ? shape.width * std::abs(stride_x) : view.strides[0];
+  return {view.buffer, view.type.element, shape, view.offset, stride_y, stride_x};
 }
 
 }  // namespace carina

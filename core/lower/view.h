@@ -1,6 +1,8 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/npu/program.h"
@@ -9,10 +11,12 @@ namespace carina {
 
 // Where a tensor of any rank lies in a buffer. Offset and strides are in bytes; a stride may be 0 or negative.
 struct View {
+  using Strides = boost::container::small_vector<int64_t, 6>;
+
   npu::BufferId buffer{};
   TensorType type;
   int64_t offset = 0;
-  std::vector<int64_t> strides;
+  Strides strides;
 
   static View Dense(npu::BufferId buffer, TensorType type);
 
@@ -23,7 +27,9 @@ struct View {
   View Transposed(const std::vector<int>& order) const;
   View BroadcastTo(const Shape& to) const;
   // The same elements in row-major order under another shape or type, if strides can express that.
-  std::optional<View> As(const TensorType& other) const;
+  std::optional<View> As(TensorType other) const;
+  // The strides of that view. Returns whether there is one.
+  bool StridesAs(DataType other, std::span<const int64_t> shape, Strides& result) const;
   std::optional<View> Reshaped(Shape shape) const { return As({type.element, std::move(shape)}); }
 
   bool IsDense() const;
@@ -40,5 +46,7 @@ inline Shape ToShape(const Hwc& shape) { return {shape.height, shape.width, shap
 
 // Of a view of rank 3 whose channels are adjacent.
 npu::Map ToMap(const View& view);
+// The same for its first elements on each axis.
+npu::Map ToMap(const View& view, const Hwc& shape);
 
 }  // namespace carina
