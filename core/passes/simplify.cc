@@ -25,14 +25,19 @@ std::optional<ValueId> MergeTransposes(Rewriter& graph, const Transpose& transpo
   return graph.Transposed(inner->input, order);
 }
 
-std::optional<ValueId> MergeSlices(Rewriter& graph, const Slice& slice, const TensorType& type) {
-  std::optional<Slice> inner = graph.ProducerAs<Slice>(slice.input);
-  if (!inner) return std::nullopt;
-  for (size_t axis = 0; axis < type.shape.size(); ++axis) {
-    inner->at.begin[axis] += slice.at.begin[axis] * inner->at.step[axis];
-    inner->at.step[axis] *= slice.at.step[axis];
+// The slice of the inner one's input that takes the same elements as the outer one, whose result has the shape `size`.
+Slice Composed(Slice inner, const Slice& outer, const Shape& size) {
+  for (size_t axis = 0; axis < size.size(); ++axis) {
+    inner.at.begin[axis] += outer.at.begin[axis] * inner.at.step[axis];
+    inner.at.step[axis] = size[axis] == 1 ? 1 : inner.at.step[axis] * outer.at.step[axis];
   }
-  return graph.Sliced(inner->input, inner->at, type.shape);
+  return inner;
+}
+
+std::optional<ValueId> MergeSlices(Rewriter& graph, const Slice& slice, const TensorType& type) {
+  const std::optional<Slice> inner = graph.ProducerAs<Slice>(slice.input);
+  if (!inner) return std::nullopt;
+  return graph.Sliced(inner->input, Composed(*inner, slice, type.shape).at, type.shape);
 }
 
 // The same slice of one piece, if it lies within that.
@@ -63,9 +68,11 @@ std::span<const Join::Piece> PiecesNear(std::span<const Join::Piece> pieces, con
   return pieces;
 }
 
-// slice(join(a, b)) -> slice(a), if it lies within a, through any depth of joins.
+// slice(join(a, b)) -> slice(a), if it lies within a, through any depth of joins and slices.
 std::optional<ValueId> SliceOnePiece(Rewriter& graph, const Slice& slice, const TensorType& type) {
   const auto descend = [&](const Slice& outer) -> std::optional<Slice> {
+    if (const std::optional<Slice> inner = graph.ProducerAs<Slice>(outer.input))
+      return Composed(*inner, outer, type.shape);
     const Operation* producer = graph.Producer(outer.input);
     const Join* join = producer == nullptr ? nullptr : std::get_if<Join>(&producer->op);
     if (join == nullptr) return std::nullopt;
