@@ -13,6 +13,7 @@
 #include "core/tflite/example.h"
 #include "core/verify/runtime.h"
 #include "core/verify/verifier.h"
+#include "tests/import/tosa_writer.h"
 
 namespace carina {
 namespace {
@@ -158,6 +159,23 @@ TEST_P(OnEachFamily, NchwEdgesGiveTheBytesOfAModelWithTransposes) {
   EXPECT_THAT(entry.tensors[entry.inputs[0]].shape, ElementsAre(1, 3, 5, 7));
   EXPECT_THAT(entry.tensors[entry.outputs[0]].shape, ElementsAre(1, 3, 5, 4));
   EXPECT_EQ(verify::FindMismatch(source, artifact, verify::RunSourceOnSeededInputs(source, 1, 1)), std::nullopt);
+}
+
+TEST_P(OnEachFamily, ARescaleAfterABitOperationSaturates) {
+  using enum test::wire::Op;
+  using test::DType;
+  for (const auto op : {LOGICAL_LEFT_SHIFT, LOGICAL_RIGHT_SHIFT, BITWISE_AND, BITWISE_OR, BITWISE_XOR}) {
+    SCOPED_TRACE(static_cast<int>(op));
+    const bool shifts = op == LOGICAL_LEFT_SHIFT || op == LOGICAL_RIGHT_SHIFT;
+    test::TosaWriter w;
+    const std::string x = w.Tensor(DType::INT16, {4});
+    const std::string y =
+        w.Tensor(DType::INT16, {4}, shifts ? test::Values{0, 2, 5, 9} : test::Values{-2, 77, 300, -900});
+    const std::string bits = w.Apply(op, {x, y}, DType::INT16);
+    w.EndBlock("main", {x},
+               {w.Rescale(bits, {1 << 30, 30}, 0, 0, DType::INT8, test::wire::RoundingMode::SINGLE_ROUND)});
+    Sound(w.Finish(), OptionsFor(GetParam()));
+  }
 }
 
 TEST(Compile, SlicesAndConcatenationsCostNoLayer) {

@@ -45,6 +45,8 @@ std::vector<std::pair<std::string, Sketch>> Forms() {
     };
   };
   return {
+      {"taps_that_no_output_reads",
+       [](GraphSketch& b) { return b.Convolve(b.In({1, 9, 5, 3}), 4, {{3, 1, 200, 197}, {2, 1, 1, 0}}, 1, 197); }},
       {"large_strides", conv({2, 13, 17, 3}, 5, {{5, 4, 1, 2}, {3, 6, 1, 1}}, 1)},
       {"large_strides_depthwise", conv({1, 13, 17, 3}, 3, {{5, 4, 1, 2}, {3, 6, 2, 1}}, 3)},
       {"dilation_by_zeros", conv({1, 13, 17, 3}, 5, {{2, 1, 3, 2}, {3, 2, 4, 1}}, 1)},
@@ -105,6 +107,76 @@ TEST(Legalise, SaysWhyAU55CannotDivideByATensor) {
   EXPECT_THAT([&] { Rewritten(graph, LegaliseRules()); },
               testing::ThrowsMessage<Unsupported>(testing::HasSubstr("divides only by one constant")));
   EXPECT_THAT(OpNames(Rewritten(graph, LegaliseRules(), "ethos-u85-128")), testing::ElementsAre("div"));
+}
+
+void ExpectRefused(GraphSketch& b, ValueId result, const std::string& words) {
+  const Graph graph = b.Finish({result});
+  EXPECT_THAT([&] { Rewritten(graph, LegaliseRules()); },
+              testing::ThrowsMessage<Unsupported>(testing::HasSubstr(words)));
+}
+
+// Of int16 data and weights of 127, scaled to an int32.
+ValueId ScaledSum(GraphSketch& b, int64_t depth, int64_t bias) {
+  const ValueId weights = b.Constant({kInt8, {1, 1, 1, depth}}, std::vector<int64_t>(depth, 127));
+  return b.Add(Conv{.input = b.In({1, 1, 1, depth}, kInt16),
+                    .weights = weights,
+                    .requant = {{bias}, {{1 << 14, 22}}, Rounding::kNatural}},
+               {kInt32, {1, 1, 1, 1}});
+}
+
+TEST(Legalise, AU55StoresASumAsInt32OnlyIfItFits) {
+  constexpr int64_t kRoom = INT32_MAX - 512 * 127 * 32768;
+  GraphSketch fits, deep, biased;
+  const Graph before = fits.Finish({ScaledSum(fits, 512, kRoom)});
+  EXPECT_TRUE(SameResults(before, Rewritten(before, LegaliseRules())));
+  ExpectRefused(deep, ScaledSum(deep, 1024, 0), "can exceed 32 bits");
+  ExpectRefused(biased, ScaledSum(biased, 512, kRoom + 1), "can exceed 32 bits");
+}
+
+TEST(Legalise, SumsWithComputedWeightsMustFitInt32WithTheirBias) {
+  const Requant requant{{INT32_MAX - 5, 0}, {{1 << 14, 30}}, Rounding::kNatural};
+  GraphSketch depthwise;
+  const Conv conv{depthwise.In({1, 1, 1, 2}, kInt16), depthwise.In({2, 1, 1, 1}), 0, 0, 2, {}, requant};
+  ExpectRefused(depthwise, depthwise.Add(conv, {kInt16, {1, 1, 1, 2}}), "can exceed 32 bits");
+
+  GraphSketch b;
+  const Graph product =
+      b.Finish({b.Add(MatMul{b.In({1, 1, 4}, kInt16), b.In({1, 2, 4}), 0, 0, requant}, {kInt16, {1, 1, 2}})});
+  EXPECT_THAT([&] { Rewritten(product, LegaliseRules(), "ethos-u85-256"); },
+              testing::ThrowsMessage<Unsupported>(testing::HasSubstr("can exceed 32 bits")));
+}
+
+TEST(Legalise, RefusesFormsThatGrowWithAShape) {
+  constexpr int64_t kMany = 1 << 23;
+  GraphSketch product, index, padded;
+  ExpectRefused(product,
+                product.Add(MatMul{product.In({kMany, 1, 2}), product.In({kMany, 1, 2})}, {kInt8, {kMany, 1, 1}}),
+                "too many operations");
+  ExpectRefused(index, index.Reduced(Reduce::Kind::kArgMax, index.In({kMany, 1}), 0, 0, kInt32),
+                "needs a list of 8388608");
+  const Window far = {{2, 1 << 30, 1, 1 << 30}, {}};
+  ExpectRefused(padded, padded.Add(Pool{Pool::Kind::kMax, padded.In({1, 2, 2, 2}), 0, far}, {kInt8, {1, 3, 2, 2}}),
+                "2 GiB");
+}
+
+// A chain of convolutions, which take a layer for each image of the batch.
+std::map<int, Unsupported> RefusalsOfLowering(int operators, int64_t batch) {
+  GraphSketch b;
+  ValueId value = b.In({batch, 2, 2, 1});
+  for (int k = 0; k < operators; ++k) {
+    b.set_origin({k});
+    value = b.Convolve(value, 1, {{.kernel = 2}, {.kernel = 2}}, 1, 1);
+  }
+  std::map<int, Unsupported> refusals;
+  Lower(b.Finish({value}), *FindAccelerator("ethos-u55-128"), true, refusals);
+  return refusals;
+}
+
+TEST(Lower, FindsAllRefusalsAtOnce) { EXPECT_THAT(RefusalsOfLowering(3, 60'000), testing::SizeIs(3)); }
+
+TEST(Lower, LimitsTheLayersOfAWholeProgram) {
+  EXPECT_THAT([] { RefusalsOfLowering(11, 40'000); },
+              testing::ThrowsMessage<InputError>(testing::HasSubstr("more than 400000")));
 }
 
 }  // namespace

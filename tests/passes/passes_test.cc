@@ -141,5 +141,63 @@ TEST(GraphVerifier, NamesAValueThatIsReadTooEarly) {
   EXPECT_THAT([&] { Verify(graph); }, ThrowsMessage<InternalError>(HasSubstr("is read before it is defined")));
 }
 
+TEST(Simplify, ASliceReachesItsPieceThroughAnyDepthOfJoins) {
+  GraphSketch b;
+  const ValueId x = b.In({1, 4});
+  ValueId joined = b.In({2, 4});
+  for (int k = 0; k < 300; ++k) joined = b.Concatenated({joined, x}, 0);
+  EXPECT_THAT(After(SimplifyRules(), b.Finish({b.SlicedAlong(joined, 0, 0, 1)})), ElementsAre("slice"));
+}
+
+TEST(Simplify, ASliceReachesItsPieceThroughJoinsAndSlicesInTurn) {
+  GraphSketch b;
+  const ValueId x = b.In({1, 4});
+  ValueId joined = b.In({3, 4});
+  for (int k = 0; k < 300; ++k) joined = b.SlicedAlong(b.Concatenated({joined, x, x}, 0), 0, 0, k + 4);
+  EXPECT_THAT(After(SimplifyRules(), b.Finish({b.SlicedAlong(joined, 0, 0, 1)})), ElementsAre("slice"));
+}
+
+TEST(Simplify, FindsEachPieceOfALongJoin) {
+  GraphSketch b;
+  std::vector<ValueId> pieces(300), parts;
+  for (ValueId& piece : pieces) piece = b.In({2, 1});
+  const ValueId joined = b.Concatenated(pieces, 1);
+  for (int k = 0; k < 300; ++k) parts.push_back(b.SlicedAlong(joined, 1, k, 1));
+  EXPECT_THAT(After(SimplifyRules(), b.Finish(parts)), testing::IsEmpty());
+}
+
+TEST(Simplify, LeavesConstantsThatWouldTakeTooLongToFold) {
+  GraphSketch b;
+  const ValueId map = b.Constant(Tensor({kInt8, {1, 1024, 1024, 1}}, Bytes(1 << 20)));
+  const Graph graph = b.Finish({b.Pooled(Pool::Kind::kMax, map, {{.kernel = 512}, {.kernel = 512}})});
+  EXPECT_THAT(OpNames(Rewritten(graph, SimplifyRules())), ElementsAre("max_pool"));
+}
+
+TEST(Tables, FollowAValueThatIsReadTwiceOnce) {
+  GraphSketch b;
+  ValueId value = b.Rescaled(b.In({64}), 0, kInt32);
+  for (int k = 0; k < 22; ++k) value = b.Binary(Kind::kAdd, value, value, kInt32);
+  EXPECT_THAT(After(TableRules(), b.Finish({b.Rescaled(value, 0, kInt8, Scaling({1, 23}))})), ElementsAre("rescale"));
+}
+
+TEST(Fuse, ListsOnlyTheBeginningOfALongChain) {
+  GraphSketch b;
+  ValueId value = b.In({8});
+  for (int k = 0; k < 1000; ++k) {
+    b.set_origin({k});
+    value = b.Rescaled(value, 0, kInt8, {.min = 0});
+  }
+  const Graph after = Rewritten(b.Finish({value}), FuseRules());
+  ASSERT_THAT(OpNames(after), ElementsAre("rescale"));
+  EXPECT_THAT(after.operations[0].origin, testing::SizeIs(256));
+  EXPECT_EQ(after.operations[0].origin[0], 0);
+}
+
+TEST(Verifier, AShiftThatDropsBitsKeepsItsType) {
+  GraphSketch b;
+  const ValueId shifted = b.Binary(Kind::kShiftLeft, b.In({4}, kInt16), 2, kInt8);
+  EXPECT_THAT([&] { b.Finish({shifted}); }, ThrowsMessage<InternalError>(HasSubstr("drops bits")));
+}
+
 }  // namespace
 }  // namespace carina::test

@@ -62,5 +62,15 @@ TEST(Regression, ConvolutionThatReversesItsChannels) {
   ExpectExact(b.Finish({b.Add("REVERSE_V2", {x, b.Ints({3})}, same)}));
 }
 
+TEST(Regression, WindowsFarLargerThanTheirInput) {
+  for (const char* pool : {"AVERAGE_POOL_2D", "MAX_POOL_2D"}) {
+    ModelBuilder b;
+    ExpectExact(b.Finish({b.Pool(pool, b.Input({1, 5, 7, 2}), {INT32_MAX, 30000})}));
+  }
+  ModelBuilder b;
+  ExpectExact(
+      b.Finish({b.Conv(b.Input({1, 5, 7, 2}), 3, {.height = 3, .width = 3, .dilation_height = (1 << 28) + 1})}));
+}
+
 }  // namespace
 }  // namespace carina::fuzz
