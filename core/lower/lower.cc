@@ -88,6 +88,7 @@ class GraphLowering {
       if (!emitter_.program().folded_tensors.contains(input.tensor))
         call.reads.push_back(values_.port(input.tensor).buffer);
     }
+    for (const npu::BufferId buffer : call.reads) values_.Close(buffer);
     for (size_t k = 0; k < operation.results.size(); ++k) {
       DefineByPort({operation.results[k], host.result_tensors[k]});
       call.writes.push_back(values_.port(host.result_tensors[k]).buffer);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/lower/emitter.h"
@@ -25,7 +26,8 @@ class Values {
   // Defines a value at its home if that `suits`, and otherwise in a dense buffer of its own.
   template <typename Suits>
   const View& Place(ValueId value, Suits suits) {
-    Define(value, home(value) && suits(*home(value)) ? *home(value) : emitter_.NewBuffer(graph_[value].type));
+    const bool goes_home = home(value) && !closed_.contains(home(value)->buffer) && suits(*home(value));
+    Define(value, goes_home ? *home(value) : emitter_.NewBuffer(graph_[value].type));
     return view(value);
   }
 
@@ -37,6 +39,9 @@ class Values {
     MoveTo(from, Place(value, suits));
     return view(value);
   }
+
+  // Once the CPU has read a tensor, no later copy is placed in it: the runtime may count it as gone.
+  void Close(npu::BufferId buffer) { closed_.insert(buffer); }
 
   // Copies, unless the two are one place.
   void MoveTo(const View& from, const View& to);
@@ -55,6 +60,7 @@ class Values {
   std::vector<std::optional<View>> views_, homes_;
   std::vector<int> uses_;
   std::map<int, View> ports_;
+  std::set<npu::BufferId> closed_;
 };
 
 }  // namespace carina

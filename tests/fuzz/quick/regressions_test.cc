@@ -49,6 +49,19 @@ TEST(Regression, ViewThatTheCpuReadsFirstAndTheNpuLater) {
   ExpectExact(b.Finish({b.Binary("ADD", view, b.Conv(view, 2))}), {"CONV_2D"});
 }
 
+TEST(Regression, PieceOfATensorThatTheCpuHasReadIsCopiedElsewhere) {
+  ModelBuilder b;
+  const int x = b.Input({1, 3, 1, 6});
+  tflite::Tensor same = b[x];
+  same.name.clear();
+  same.shape = {1, 3, 1, 3};
+  const int piece = b.Add("STRIDED_SLICE", {x, b.Ints({0, 0, 0, 0}), b.Ints({1, 3, 1, 6}), b.Ints({1, 1, 1, 2})}, same,
+                          {"StridedSliceOptions", {}});
+  const int on_cpu = b.Conv(b.Concatenate({piece, piece}, 2), 8);
+  const int pooled = b.Pool("MAX_POOL_2D", piece, {3, 2});
+  ExpectExact(b.Finish({b.Unary("RELU", on_cpu), pooled, b.Slice(x, {0, 0, 0, 1}, {1, 3, 1, 4})}), {"CONV_2D"});
+}
+
 TEST(Regression, MeanOverABatchAsLargeAsTheHeight) {
   ModelBuilder b;
   ExpectExact(b.Finish({b.Reduce("MEAN", b.Input({3, 3, 1, 1}), {0})}));
