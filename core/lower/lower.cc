@@ -38,6 +38,12 @@ class GraphLowering {
     for (const ValueId result : operation.results) Deliver(result);
   }
 
+  // After a refusal the program is void, and lowering goes on only to find the other refusals.
+  void Skip(const Operation& operation) {
+    emitter_.program().steps.clear();
+    for (const ValueId result : operation.results) values_.Define(result, emitter_.NewBuffer(graph_[result].type));
+  }
+
   // Variables change last, when nothing reads their old contents any more.
   void End() {
     const auto is_clear_of_variables = [&](const View& view) {
@@ -82,6 +88,7 @@ class GraphLowering {
       if (!emitter_.program().folded_tensors.contains(input.tensor))
         call.reads.push_back(values_.port(input.tensor).buffer);
     }
+    for (const npu::BufferId buffer : call.reads) values_.Close(buffer);
     for (size_t k = 0; k < operation.results.size(); ++k) {
       DefineByPort({operation.results[k], host.result_tensors[k]});
       call.writes.push_back(values_.port(host.result_tensors[k]).buffer);
@@ -119,15 +126,17 @@ npu::Program Lower(const Graph& graph, const Accelerator& accelerator, bool fold
                    std::map<int, Unsupported>& refusals) {
   npu::Program program;
   GraphLowering lowering(graph, program, accelerator, folds_ports);
+  program.steps.reserve(graph.operations.size());
   lowering.Begin();
   for (const Operation& operation : graph.operations) {
     try {
       lowering.Add(operation);
     } catch (const Unsupported& refusal) {
       for (const int source : operation.origin) refusals.emplace(source, refusal);
-      return program;
+      lowering.Skip(operation);
     }
   }
+  if (!refusals.empty()) return program;
   lowering.End();
   AdoptRows(program);
   return program;

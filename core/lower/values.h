@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/lower/emitter.h"
@@ -24,17 +25,23 @@ class Values {
 
   // Defines a value at its home if that `suits`, and otherwise in a dense buffer of its own.
   template <typename Suits>
-  View Place(ValueId value, Suits suits) {
-    Define(value, home(value) && suits(*home(value)) ? *home(value) : emitter_.NewBuffer(graph_[value].type));
+  const View& Place(ValueId value, Suits suits) {
+    const bool goes_home = home(value) && !closed_.contains(home(value)->buffer) && suits(*home(value));
+    Define(value, goes_home ? *home(value) : emitter_.NewBuffer(graph_[value].type));
     return view(value);
   }
 
   // A view that `suits`, as a dense one must. A copy that this takes serves later readers too.
   template <typename Suits>
-  View Read(ValueId value, Suits suits) {
-    if (const View from = view(value); !suits(from)) MoveTo(from, Place(value, suits));
+  const View& Read(ValueId value, Suits suits) {
+    if (suits(view(value))) return view(value);
+    const View from = view(value);
+    MoveTo(from, Place(value, suits));
     return view(value);
   }
+
+  // Once the CPU has read a tensor, no later copy is placed in it: the runtime may count it as gone.
+  void Close(npu::BufferId buffer) { closed_.insert(buffer); }
 
   // Copies, unless the two are one place.
   void MoveTo(const View& from, const View& to);
@@ -53,6 +60,7 @@ class Values {
   std::vector<std::optional<View>> views_, homes_;
   std::vector<int> uses_;
   std::map<int, View> ports_;
+  std::set<npu::BufferId> closed_;
 };
 
 }  // namespace carina

@@ -13,6 +13,7 @@
 #include "core/tflite/example.h"
 #include "core/verify/runtime.h"
 #include "core/verify/verifier.h"
+#include "tests/import/tosa_writer.h"
 
 namespace carina {
 namespace {
@@ -160,6 +161,23 @@ TEST_P(OnEachFamily, NchwEdgesGiveTheBytesOfAModelWithTransposes) {
   EXPECT_EQ(verify::FindMismatch(source, artifact, verify::RunSourceOnSeededInputs(source, 1, 1)), std::nullopt);
 }
 
+TEST_P(OnEachFamily, ARescaleAfterABitOperationSaturates) {
+  using enum test::wire::Op;
+  using test::DType;
+  for (const auto op : {LOGICAL_LEFT_SHIFT, LOGICAL_RIGHT_SHIFT, BITWISE_AND, BITWISE_OR, BITWISE_XOR}) {
+    SCOPED_TRACE(static_cast<int>(op));
+    const bool shifts = op == LOGICAL_LEFT_SHIFT || op == LOGICAL_RIGHT_SHIFT;
+    test::TosaWriter w;
+    const std::string x = w.Tensor(DType::INT16, {4});
+    const std::string y =
+        w.Tensor(DType::INT16, {4}, shifts ? test::Values{0, 2, 5, 9} : test::Values{-2, 77, 300, -900});
+    const std::string bits = w.Apply(op, {x, y}, DType::INT16);
+    w.EndBlock("main", {x},
+               {w.Rescale(bits, {1 << 30, 30}, 0, 0, DType::INT8, test::wire::RoundingMode::SINGLE_ROUND)});
+    Sound(w.Finish(), OptionsFor(GetParam()));
+  }
+}
+
 TEST(Compile, SlicesAndConcatenationsCostNoLayer) {
   ModelBuilder b;
   const int x = b.Conv(b.Input({1, 6, 5, 8}), 32);
@@ -222,6 +240,21 @@ TEST(Compile, StopsAfterThePassInWhichItIsCancelled) {
   const CompileResult result = Compile(Bottleneck(), OptionsFor("ethos-u55-32"), executor, stop.get_token(), events);
   EXPECT_EQ(result.status, CompileStatus::kCancelled);
   EXPECT_EQ(result.report.passes.back().name, "fuse");
+}
+
+TEST(Compile, AConstantOutputBecomesNchwUnlessTheCpuReadsIt) {
+  ModelBuilder b;
+  const int constant = b.Constant(b.Like(tflite::ElementType::kInt8, {1, 1, 2, 3}), {0, 1, 2, 3, 4, 5});
+  CompileOptions options = OptionsFor("ethos-u55-128");
+  options.output_layout = EdgeLayout::kNchw;
+  const Bytes file = Try(b.Finish({constant, b.Unary("RELU", b.Input({4}))}), options).artifact;
+  const verify::Artifact artifact = verify::LoadArtifact(file);
+  const tflite::Subgraph& entry = artifact.model.subgraphs[0];
+  EXPECT_THAT(entry.tensors[entry.outputs[0]].shape, ElementsAre(1, 3, 1, 2));
+  EXPECT_THAT(entry.tensors[entry.outputs[0]].data, ElementsAre(0, 3, 1, 4, 2, 5));
+
+  const int unknown = b.Add("CUSTOM", {constant}, b.Like(tflite::ElementType::kInt8, {4}));
+  EXPECT_THAT(Try(b.Finish({constant, unknown}), options).message, HasSubstr("cannot be NCHW"));
 }
 
 }  // namespace
