@@ -132,6 +132,24 @@ TEST(TosaImport, AZeroPointMustFitItsTensor) {
   }
 }
 
+TEST(TosaImport, AnInt48TakesNo32BitMultiplier) {
+  TosaWriter w;
+  const std::string x = w.Tensor(DType::INT16, {1, 1, 2}), zero = w.Tensor(DType::INT16, {1}, {0});
+  const std::string sum = w.Tensor(DType::INT48, {1, 1, 4}), y = w.Tensor(DType::INT16, {1, 1, 4});
+  w.Add(wire::Op::MATMUL, {x, w.Tensor(DType::INT16, {1, 2, 4}, Values(8, 1)), zero, zero}, {sum});
+  w.Add(wire::Op::RESCALE,
+        {sum, w.Tensor(DType::INT32, {1}, {INT16_MAX + 1}), w.Tensor(DType::INT8, {1}, {20}), zero, zero}, {y},
+        [](auto& out) { return wire::CreateRescaleAttribute(out, true, wire::RoundingMode::SINGLE_ROUND).Union(); });
+  ExpectRefused(w, x, y, "cannot have a 32-bit multiplier");
+}
+
+TEST(TosaImport, ASmallFileDoesNotUnfoldIntoMuchMemory) {
+  TosaWriter w;
+  const std::string x = w.Tensor(DType::INT32, {4});
+  w.SharedConstants(1000, DType::INT4, 1 << 20, Bytes(1 << 19));
+  ExpectRefused(w, x, w.Apply(wire::Op::ABS, {x}), "unfold into 1048576000 bytes");
+}
+
 TEST(TosaImport, AResizeKeepsToTheRangesOfTheSpecification) {
   const auto expect = [](int64_t denominator, int64_t offset, int64_t border, const std::string& words) {
     TosaWriter w;

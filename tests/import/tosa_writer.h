@@ -32,6 +32,16 @@ class TosaWriter {
     return name;
   }
 
+  // Constant vectors that all point to the same bytes of the file.
+  void SharedConstants(int count, DType type, int32_t length, const Bytes& data) {
+    const auto contents = out_.CreateVector(data);
+    const auto shape = out_.CreateVector(&length, 1);
+    for (int k = 0; k < count; ++k) {
+      const auto name = out_.CreateString("t" + std::to_string(tensors_.size()));
+      tensors_.push_back(wire::CreateTosaTensor(out_, name, shape, type, contents));
+    }
+  }
+
   std::string Shape(const Values& values) {
     const std::string name = "s" + std::to_string(shapes_.size());
     const auto contents = carina::Tensor::FromValues({DataType::kInt64, {std::ssize(values)}}, values);

@@ -159,6 +159,18 @@ TEST(Legalise, RefusesFormsThatGrowWithAShape) {
                 "2 GiB");
 }
 
+TEST(Legalise, LimitsTheOperationsOfAWholeGraph) {
+  constexpr int64_t kBatch = 10'000;
+  GraphSketch b;
+  ValueId value = b.In({kBatch, 1, 2});
+  for (int k = 0; k < 101; ++k) {
+    b.set_origin({k});
+    value = b.Add(MatMul{value, b.In({kBatch, 2, 2})}, {kInt8, {kBatch, 1, 2}});
+  }
+  EXPECT_THAT([&] { Rewritten(b.Finish({value}), LegaliseRules()); },
+              testing::ThrowsMessage<InputError>(testing::HasSubstr("more than 1000000 operations")));
+}
+
 // A chain of convolutions, which take a layer for each image of the batch.
 std::map<int, Unsupported> RefusalsOfLowering(int operators, int64_t batch) {
   GraphSketch b;
