@@ -5,18 +5,26 @@
 #include "proto/convert/text.h"
 
 namespace carina::server {
+namespace {
+
+void EncodeLists(Result& result) {
+  v1::Report& report = *result.mutable_report();
+  v1::Report lists;
+  lists.mutable_layers()->Swap(report.mutable_layers());
+  lists.mutable_transfers()->Swap(report.mutable_transfers());
+  lists.mutable_buffers()->Swap(report.mutable_buffers());
+  result.set_report_lists(lists.SerializeAsString());
+}
+
+}  // namespace
 
 std::shared_ptr<Result> FindResult(BlobStore& cache, const std::string& key) {
   const Blob entry = cache.Get(key);
   if (entry == nullptr) return nullptr;
-  // A report is hundreds of small objects, and allocating them one by one would be most of a hit's cost.
-  google::protobuf::ArenaOptions blocks;
-  blocks.start_block_size = blocks.max_block_size = 32 << 10;
-  const auto arena = std::make_shared<google::protobuf::Arena>(blocks);
-  auto* result = google::protobuf::Arena::CreateMessage<Result>(arena.get());
+  auto result = std::make_shared<Result>();
   if (!result->ParseFromString(*entry)) return nullptr;
   result->mutable_report()->set_cache_hit(true);
-  return {arena, result};
+  return result;
 }
 
 Result CachingRunner::Run(const Work& work, const std::stop_token& stop, const ProgressSink& on_progress) {
@@ -33,6 +41,7 @@ Result CachingRunner::Run(const Work& work, const std::stop_token& stop, const P
   if (result.code() != 0) return result;
   for (const v1::Pass& pass : result.report().passes()) metrics_.CountPass(pass.name(), pass.milliseconds() / 1000);
   result.set_artifact_digest(Digest(result.artifact()));
+  EncodeLists(result);
   cache_.Put(work.key, std::make_shared<const std::string>(result.SerializeAsString()));
   return result;
 }

@@ -30,10 +30,16 @@ v1::CompileOptions WithoutConfigText(v1::CompileOptions options) {
   return options;
 }
 
-v1::Report ReportFor(const v1::Job& job, const Result& result) {
+v1::Report ReportWithoutLists(const v1::Job& job, const Result& result) {
   v1::Report report = result.report();
   *report.mutable_target() = job.target();
   report.set_cache_hit(job.cache_hit());
+  return report;
+}
+
+v1::Report ReportFor(const v1::Job& job, const Result& result) {
+  v1::Report report = ReportWithoutLists(job, result);
+  if (!report.MergeFromString(result.report_lists())) throw StatusError(Code::kDataLoss, "a cached report is damaged");
   return report;
 }
 
@@ -52,13 +58,13 @@ void ReplayProgress(const v1::Report& report, const Sink<v1::CompileResponse>& s
   send(response, true);
 }
 
-void SendReport(const v1::Job& job, const Result& result, const Sink<v1::CompileResponse>& send) {
-  // A hit's report already has this job's target, so it is lent to a message on an arena, which never frees it.
-  if (result.report().has_target() && result.report().ByteSizeLong() < kChunkBytes) {
-    google::protobuf::Arena arena;
-    auto* response = google::protobuf::Arena::CreateMessage<v1::CompileResponse>(&arena);
-    response->unsafe_arena_set_allocated_report(const_cast<v1::Report*>(&result.report()));
-    return send(*response, true);
+void SendReport(const Caller& caller, const v1::Job& job, const Result& result, const Sink<v1::CompileResponse>& send) {
+  if (caller.reads_protobuf && result.report().ByteSizeLong() + result.report_lists().size() < kChunkBytes) {
+    v1::CompileResponse response;
+    v1::CompileResponse::GetReflection()->MutableUnknownFields(&response)->AddLengthDelimited(
+        v1::CompileResponse::kReportFieldNumber,
+        ReportWithoutLists(job, result).SerializeAsString() + result.report_lists());
+    return send(response, true);
   }
   for (v1::Report& part : SplitReport(ReportFor(job, result))) {
     v1::CompileResponse response;
@@ -67,12 +73,13 @@ void SendReport(const v1::Job& job, const Result& result, const Sink<v1::Compile
   }
 }
 
-void SendResult(const v1::Job& job, const Result& result, bool with_artifact, const Sink<v1::CompileResponse>& send) {
+void SendResult(const Caller& caller, const v1::Job& job, const Result& result, bool with_artifact,
+                const Sink<v1::CompileResponse>& send) {
   if (job.cache_hit()) ReplayProgress(result.report(), send);
   v1::CompileResponse response;
   *response.mutable_job() = job;
   send(response, true);
-  SendReport(job, result, send);
+  SendReport(caller, job, result, send);
   for (size_t offset = 0; with_artifact && offset < result.artifact().size(); offset += kChunkBytes) {
     response.set_artifact_chunk(result.artifact().substr(offset, kChunkBytes));
     send(response, true);
@@ -138,7 +145,7 @@ void Service::Compile(const Caller& caller, const v1::CompileRequest& request, c
     }
   });
   ThrowIfFailed(*open.result);
-  SendResult(open.job, *open.result, !request.report_only(), send);
+  SendResult(caller, open.job, *open.result, !request.report_only(), send);
 }
 
 void Service::Estimate(const Caller& caller, const v1::EstimateRequest& request,
@@ -192,11 +199,8 @@ Service::OpenJob Service::Open(const Caller& caller, const v1::Job& description,
   work.task.set_max_operators(settings_.max_operators);
   work.key = KeyOf("result", caller.tenant, settings_.fingerprint + job.model_digest() + work.task.SerializeAsString());
   job.set_result_key(work.key);
-  if (const std::shared_ptr<Result> cached = FindResult(parts_.cache, work.key)) {
-    *cached->mutable_report()->mutable_target() = job.target();
-    open.result = cached;
-    return open;
-  }
+  open.result = FindResult(parts_.cache, work.key);
+  if (open.result != nullptr) return open;
   work.model = ModelOf(caller.tenant, model, job.model_digest());
   const Urgency urgency = priority == v1::PRIORITY_BATCH ? Urgency::kBatch : Urgency::kInteractive;
   open.ticket = parts_.scheduler.Submit(caller.tenant, urgency, std::move(work));
@@ -314,6 +318,7 @@ std::pair<v1::Job, Result> Service::GetResult(const std::string& tenant, const s
   const std::shared_ptr<Result> result = FindResult(parts_.cache, job.result_key());
   if (!result) throw StatusError(Code::kNotFound, "the artifact of job {} has left the cache; compile again", id);
   *result->mutable_report() = ReportFor(job, *result);
+  result->clear_report_lists();
   return {std::move(job), std::move(*result)};
 }
 

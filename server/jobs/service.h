@@ -21,6 +21,7 @@ struct ServiceSettings {
 struct Caller {
   std::string tenant;
   std::function<bool()> has_left;  // Cancelled, past the deadline or disconnected.
+  bool reads_protobuf = false;     // Its messages go out as protobuf's bytes, so a field may be set already encoded.
 };
 
 // Sends a message, or throws Cancelled. With `more`, another follows at once, so the two may share a packet.

@@ -102,7 +102,7 @@ class CompilerAdapter final : public v1::Compiler::Service {
  private:
   Status Serve(const std::string& method, ServerContext* context, const std::function<void(const Caller&)>& call) {
     const auto failure = service_.Serve(method, CredentialsOf(*context), [&](const std::string& tenant) {
-      call({tenant, [context] { return context->IsCancelled(); }});
+      call({tenant, [context] { return context->IsCancelled(); }, /*reads_protobuf=*/true});
     });
     if (!failure) return Status::OK;
     if (failure->retry_after().count() > 0) {

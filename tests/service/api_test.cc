@@ -23,7 +23,13 @@ TEST(Api, GivesTheBytesOfInProcessAndThenHitsAlsoAfterARestart) {
   EXPECT_FALSE(first.report.cache_hit());
   EXPECT_TRUE(second.report.cache_hit() && third.report.cache_hit());
   for (const auto* each : {&first, &second, &third}) EXPECT_TRUE(each->artifact == ExpectedArtifact());
-  EXPECT_EQ(third.report.cycles(), CompileWith({}).report.cycles());
+  const auto figures = [](v1::Report report) {
+    report.clear_passes();
+    report.clear_cache_hit();
+    return ToJson(report);
+  };
+  const std::string expected = figures(CompileWith({}).report);
+  for (const auto* each : {&first, &second, &third}) EXPECT_EQ(figures(each->report), expected);
 }
 
 TEST(Api, NetworksGiveTheSameBytesAtAnyThreadCount) {
