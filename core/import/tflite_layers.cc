@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/base/math.h"
 #include "core/import/layers.h"
 #include "core/import/quantization.h"
 #include "core/import/tflite_node.h"
@@ -61,6 +62,9 @@ ValueId ImportLayer(Node& node, const LayerInputs& at, int64_t channels, Accumul
   const ValueId bias = node.Value(at.bias, {ElementType::kInt32, is_wide ? ElementType::kInt64 : ElementType::kInt32});
   if (const std::optional<Tensor> values = b.constant(bias)) {
     requant.bias = values->Values();
+    for (const int64_t value : requant.bias) {
+      if (value < -Pow2(47) || value >= Pow2(47)) throw Unsupported("its bias {} needs more than 48 bits", value);
+    }
     return accumulate(factors, requant, y.type);
   }
   if (is_wide) throw Unsupported("it computes a 64-bit bias at run time").Remedy("make the bias constant");

@@ -222,6 +222,17 @@ TEST(TfliteImport, AnInt8ConcatenationOfUnequalScalesStaysOnTheCpu) {
   EXPECT_THAT(ImportedFile(b.Finish({joined})).First<Host>().reason, HasSubstr("another scale or zero point"));
 }
 
+TEST(TfliteImport, ABiasThatCouldOverflowItsSumStaysOnTheCpu) {
+  for (const int64_t value : {INT64_MIN, int64_t{1} << 47}) {
+    ModelBuilder b;
+    const int x = b.Input({1, 1}, ElementType::kInt16);
+    const int weights = b.Constant({.shape = {1, 1}, .quantization = {{0.5F}, {0}}}, {2});
+    const int bias = b.Constant({.type = ElementType::kInt64, .shape = {1}}, {value});
+    const int y = b.Add("FULLY_CONNECTED", {x, weights, bias}, b.Like(ElementType::kInt16, {1, 1}));
+    EXPECT_THAT(ImportedFile(b.Finish({y})).First<Host>().reason, HasSubstr("more than 48 bits"));
+  }
+}
+
 TEST(TfliteImport, ACpuOperatorReadsAVariable) {
   ModelBuilder b;
   const int state = b.AddTensor({.shape = {2}, .quantization = {{0.5F}, {3}}, .is_variable = true});
