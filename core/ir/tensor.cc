@@ -27,7 +27,7 @@ Shape BroadcastShape(const Shape& a, const Shape& b) {
     int64_t& size = result[result.size() - other.size() + axis];
     CARINA_CHECK(size == other[axis] || size == 1 || other[axis] == 1, "shapes [{}] and [{}] do not broadcast",
                  fmt::join(a, ","), fmt::join(b, ","));
-    size = std::max(size, other[axis]);
+    if (size == 1) size = other[axis];
   }
   return result;
 }

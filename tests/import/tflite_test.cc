@@ -116,6 +116,16 @@ TEST(TfliteImport, AKeptOperatorBecomesAHostThatStillRuns) {
   EXPECT_EQ(split.Run(whole.RandomInputs()), whole.Run(whole.RandomInputs()));
 }
 
+TEST(TfliteImport, AnAxisOfOneBroadcastsToAnEmptyOne) {
+  ModelBuilder b;
+  const int full = b.Input({1, 2}, ElementType::kFloat32), empty = b.Input({0, 1}, ElementType::kFloat32);
+  const Bytes file = b.Finish({b.Add("ADD", {full, empty}, Floats({0, 2}))});
+  const Source source(file);
+  const std::vector<Tensor> inputs = {{{DataType::kFloat32, {1, 2}}, Bytes(8)},
+                                      {{DataType::kFloat32, {0, 1}}, Bytes()}};
+  EXPECT_THAT(HostRunner(source).Run(0, inputs).at(0).type().shape, ElementsAre(0, 2));
+}
+
 TEST(TfliteImport, AnInexactResizeNeedsPermission) {
   ModelBuilder b;
   const Bytes file = b.Finish({b.Resize("RESIZE_BILINEAR", b.Input({1, 1, 2, 1}, ElementType::kUint8), 1, 6)});
