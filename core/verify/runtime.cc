@@ -54,20 +54,28 @@ class Runtime::Frame {
   }
 
  private:
+  // An empty tensor of an opaque type has a byte in the graph, but none in the arena.
+  std::optional<int64_t> OffsetOf(int tensor) const {
+    const tflite::Tensor& declared = graph_.tensors[tensor];
+    return GraphTypeOf(declared).element == DataType::kOpaque && declared.size_bytes() == 0
+               ? std::nullopt
+               : plan_.arena_offsets[tensor];
+  }
+
   void Set(int tensor, ByteView bytes) {
     const tflite::Tensor& declared = graph_.tensors[tensor];
     if (std::ssize(bytes) != GraphTypeOf(declared).size_bytes()) {
       throw InputError("tensor '{}' is {}, which takes {} bytes, but gets {}", declared.name,
                        ToString(GraphTypeOf(declared)), GraphTypeOf(declared).size_bytes(), bytes.size());
     }
-    if (const std::optional<int64_t> offset = plan_.arena_offsets[tensor]) return Put(arena_, *offset, bytes);
+    if (const std::optional<int64_t> offset = OffsetOf(tensor)) return Put(arena_, *offset, bytes);
     unplanned_[tensor].assign(bytes.begin(), bytes.end());
   }
 
   Tensor Get(int tensor) const {
     const tflite::Tensor& declared = graph_.tensors[tensor];
     const TensorType type = GraphTypeOf(declared);
-    const std::optional<int64_t> offset = plan_.arena_offsets[tensor];
+    const std::optional<int64_t> offset = OffsetOf(tensor);
     try {
       ByteView bytes = offset ? arena_.Read({*offset, *offset + type.size_bytes()}) : declared.data;
       if (unplanned_.contains(tensor)) bytes = unplanned_.at(tensor);

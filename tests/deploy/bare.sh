@@ -10,7 +10,7 @@ cp /etc/resolv.conf /etc/hosts "$root/etc"
 # Installing a package must not start its service on this machine.
 printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d"
 
-# At the same path, a copy of the compiler's cache spares most of the build.
+# At the same path and in the same locale, a copy of the compiler's cache spares most of the build.
 mkdir -p "$root$PWD" "$root/root/.cache"
 git archive HEAD | tar -x -C "$root$PWD"
 [[ ! -d ~/.cache/ccache ]] || cp -r ~/.cache/ccache "$root/root/.cache"
@@ -20,4 +20,4 @@ git archive HEAD | tar -x -C "$root$PWD"
 unshare --mount bash -euc '
   mount --rbind /dev "$0/dev"
   mount -t proc proc "$0/proc"
-  chroot "$0" env -i -C "$1" HOME=/root PATH=/usr/sbin:/usr/bin bash -c "./dev run && ./dev test"' "$root" "$PWD"
+  chroot "$0" env -i -C "$1" HOME=/root LANG="${LANG-}" PATH=/usr/sbin:/usr/bin bash -c "./dev run && ./dev test"' "$root" "$PWD"

@@ -120,6 +120,13 @@ TEST_P(PlantedFault, OneChangedWeight) {
   EXPECT_THAT(FindMismatch(source, artifact, {&agreeing, 1}).value_or(""), HasSubstr("a few weights of operator 1"));
 }
 
+TEST_P(PlantedFault, NoneInAnEmptyTensorOfAnOpaqueType) {
+  tflite::ModelBuilder b;
+  const int empty = b.Input({0}, tflite::ElementType::kUint32);
+  model_ = b.Finish({empty});
+  EXPECT_EQ(Verdict(Compiled(model_)), "sound");
+}
+
 INSTANTIATE_TEST_SUITE_P(BothFamilies, PlantedFault, testing::Values("ethos-u55-128", "ethos-u85-256"),
                          [](const auto& info) { return std::string(info.param + 6, 3); });
 
