@@ -39,7 +39,14 @@ std::vector<Tensor> HostRunner::Run(int subgraph, std::span<const Tensor> inputs
     throw InputError("subgraph {} has {} inputs, but gets {}", subgraph, declared.inputs.size(), inputs.size());
   }
   for (size_t k = 0; k < inputs.size(); ++k) AsDeclared(inputs[k], declared.tensors[declared.inputs[k]]);
-  return RunGraph(subgraph, graphs_[subgraph], inputs);
+  const Graph& graph = graphs_[subgraph];
+  std::vector<Tensor> outputs = RunGraph(subgraph, graph, inputs);
+  // A variable, or an empty tensor that nothing writes, is no output of the graph.
+  for (int k = 0; source_.has_cpu() && k < std::ssize(declared.outputs); ++k) {
+    if (std::ranges::none_of(graph.outputs, [&](const auto& port) { return port.tensor == declared.outputs[k]; }))
+      outputs.insert(outputs.begin() + k, VariableOf(subgraph, declared.outputs[k]));
+  }
+  return outputs;
 }
 
 const Tensor& HostRunner::VariableOf(int subgraph, int tensor) {

@@ -31,9 +31,11 @@ class HostRunner {
   // RunOperator() for Interpret().
   HostKernel KernelFor(int subgraph);
 
+  // The present contents of a variable that the CPU keeps.
+  const Tensor& VariableOf(int subgraph, int tensor);
+
  private:
   std::vector<Tensor> Call(int64_t subgraph, std::span<const Tensor> inputs);
-  const Tensor& VariableOf(int subgraph, int tensor);
   std::vector<Tensor> RunGraph(int subgraph, const Graph& graph, std::span<const Tensor> inputs);
   std::vector<Tensor> RunImported(int subgraph, int op, std::span<const Tensor> operands);
   std::optional<std::vector<Tensor>> RunControl(const tflite::Operator& op, std::vector<Tensor> operands);

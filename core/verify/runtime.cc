@@ -76,6 +76,8 @@ class Runtime::Frame {
     const tflite::Tensor& declared = graph_.tensors[tensor];
     const TensorType type = GraphTypeOf(declared);
     const std::optional<int64_t> offset = OffsetOf(tensor);
+    if (runtime_.host_ && declared.is_variable && !offset && !unplanned_.contains(tensor))
+      return runtime_.host_->VariableOf(index_, tensor);
     try {
       ByteView bytes = offset ? arena_.Read({*offset, *offset + type.size_bytes()}) : declared.data;
       if (unplanned_.contains(tensor)) bytes = unplanned_.at(tensor);

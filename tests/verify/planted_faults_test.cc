@@ -127,6 +127,14 @@ TEST_P(PlantedFault, NoneInAnEmptyTensorOfAnOpaqueType) {
   EXPECT_EQ(Verdict(Compiled(model_)), "sound");
 }
 
+TEST_P(PlantedFault, NoneInOutputsThatNoOperatorWrites) {
+  tflite::ModelBuilder b;
+  const int empty = b.Constant({.shape = {0}}, {}), state = b.Constant({.shape = {0}}, {});
+  b[state] = {.shape = {4}, .is_variable = true};
+  model_ = b.Finish({empty, b.Unary("TANH", b.Input({4})), state});
+  EXPECT_EQ(Verdict(Compiled(model_)), "sound");
+}
+
 INSTANTIATE_TEST_SUITE_P(BothFamilies, PlantedFault, testing::Values("ethos-u55-128", "ethos-u85-256"),
                          [](const auto& info) { return std::string(info.param + 6, 3); });
 
