@@ -51,17 +51,24 @@ class CompileBench {
     return std::exp(logs / static_cast<double>(values.size()));
   }
 
-  // In a folder that has a model.tflite, that is the one network, and it takes the folder's name.
+  // A folder that has a model.tflite is that one network, and gives it its name.
+  void FindModels(const fs::path& path, std::map<std::string, std::string>& models) const {
+    const auto add = [&](const std::string& name, const fs::path& file) {
+      if (std::regex_search(name, std::regex(only_))) models[name] = file;
+    };
+    if (fs::exists(path / "model.tflite")) {
+      add(path.filename(), path / "model.tflite");
+    } else if (fs::is_directory(path)) {
+      for (const fs::path& entry : fs::directory_iterator(path)) FindModels(entry, models);
+    } else if (path.extension() == ".tflite") {
+      add(path.stem(), path);
+    }
+  }
+
   std::map<std::string, std::string> Models() const {
     if (folder_.empty()) WriteFile(scratch_ / "example.tflite", TextOf(ExampleNetwork()));
     std::map<std::string, std::string> models;
-    for (const fs::path& path :
-         fs::recursive_directory_iterator(folder_.empty() ? scratch_.path() : fs::path(folder_))) {
-      const fs::path own = path.parent_path() / "model.tflite";
-      if (path.extension() != ".tflite" || (path != own && fs::exists(own))) continue;
-      const std::string name = path == own ? path.parent_path().filename() : path.stem();
-      if (std::regex_search(name, std::regex(only_))) models[name] = path;
-    }
+    FindModels(folder_.empty() ? scratch_.path() : fs::canonical(folder_), models);
     return models;
   }
 
