@@ -139,7 +139,7 @@ void ImportOnStoredValues(Node& node) {
     const auto [a, b] = PlainOperands(node);
     return node.Set(Expr(kKind, a, b));
   }
-  node.Set(Expr(kKind, node.Value(0), node.Value(1, {node.In(0).type})));
+  node.Set(Expr{kKind, node.Value(0), node.Value(1, {node.In(0).type})});
 }
 
 void ImportRightShift(Node& node) {

@@ -45,7 +45,7 @@ void ImportComparison(Node& node) {
 template <Elementwise::Kind kOnNumbers>
 void ImportConnective(Node& node) {
   node.ExpectBroadcast({0, 1});
-  node.Set(Expr(kOnNumbers, node.Value(0, {ElementType::kBool}), node.Value(1, {ElementType::kBool})));
+  node.Set(Expr{kOnNumbers, node.Value(0, {ElementType::kBool}), node.Value(1, {ElementType::kBool})});
 }
 
 void ImportLogicalNot(Node& node) { node.Set(1 - Expr(node.Value(0, {ElementType::kBool}))); }
@@ -62,7 +62,8 @@ void ImportSelect(Node& node) {
   } else {
     node.ExpectBroadcast({0, 1, 2});
   }
-  node.Set(Selected(b, condition, node.UpTo32Bits(1), node.Value(2, {chosen.type})));
+  const ValueId if_true = node.UpTo32Bits(1);
+  node.Set(Selected(b, condition, if_true, node.Value(2, {chosen.type})));
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ void ImportPlain(const TosaNode& node) {
   ExpectPair(node);
   node.Expect(!Elementwise{kOperation}.drops_bits() || node.Out().type == node.In(0).type,
               "its result has another type");
-  node.Set(Expr(kOperation, node.Value(0), node.Value(1)).As(GraphTypeOf(node.Out()).element));
+  node.Set(Expr{kOperation, node.Value(0), node.Value(1)}.As(GraphTypeOf(node.Out()).element));
 }
 
 template <Elementwise::Kind kOperation>
@@ -103,8 +103,8 @@ void ImportMagnitude(const TosaNode& node) {
 
 void ImportArithmeticShift(const TosaNode& node) {
   ExpectPair(node);
-  node.Set(Expr(Elementwise::Kind::kShiftRight, node.Value(0), node.Value(1))
-               .Scaled({}, node.attributes().round ? Rounding::kNatural : Rounding::kFloor));
+  node.Set(Expr{Elementwise::Kind::kShiftRight, node.Value(0), node.Value(1)}.Scaled(
+      {}, node.attributes().round ? Rounding::kNatural : Rounding::kFloor));
 }
 
 // All bits of a value are flipped by subtracting it from `kOnes`.
@@ -123,8 +123,8 @@ void ImportNegate(const TosaNode& node) {
 
 void ImportChoice(const TosaNode& node) {
   node.ExpectBroadcast(3);
-  node.Set(
-      Selected(node.builder(), node.Value(0, {tosa::Type::kBool}), node.Value(1), node.Value(2, {node.In(1).type})));
+  const ValueId condition = node.Value(0, {tosa::Type::kBool}), if_true = node.Value(1);
+  node.Set(Selected(node.builder(), condition, if_true, node.Value(2, {node.In(1).type})));
 }
 
 void ImportClamp(const TosaNode& node) {

@@ -9,6 +9,9 @@ namespace carina {
 
 // Appends operations to a graph. References into the graph do not survive an addition, so types are returned by value.
 // The helpers that move data return their input when there is nothing to move.
+//
+// Let at most one argument of a call add to the graph: g++ and clang evaluate arguments in opposite orders, and the
+// order of operations shows in the artifact.
 class GraphBuilder {
  public:
   explicit GraphBuilder(Graph& graph) : graph_(graph) {}

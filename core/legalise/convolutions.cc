@@ -140,7 +140,8 @@ ValueId WideSumOfProducts(Rewriter& graph, const MatMul& op, const TensorType& t
       plus(SumOfProducts(graph, {op.left}, {graph.Rescaled(right_high, 0, DataType::kInt16)}, kInt32, {}), carry);
   const ValueId high = floor_shift(upper, 15), middle = minus(upper, times(high, Pow2(15)));
   const auto [multiplier, shift] = shortened->scale(0);
-  const ValueId below = floor_shift(plus(times(middle, multiplier), floor_shift(times(low, multiplier), 8)), 15);
+  const ValueId of_low = floor_shift(times(low, multiplier), 8);
+  const ValueId below = floor_shift(plus(times(middle, multiplier), of_low), 15);
   Requant rest = *shortened;
   rest.scales = {{1, shift - kLowerBits}};
   return graph.Binary(Kind::kAdd, times(high, multiplier), below, type.element, rest);
@@ -156,8 +157,8 @@ ValueId OneHot(Rewriter& graph, ValueId indices, int64_t rows) {
         .Remedy("use an Ethos-U85");
   std::vector<int64_t> all(rows);
   std::iota(all.begin(), all.end(), 0);
-  return graph.Binary(Kind::kEqual, graph.Reshaped(indices, {shape[0], shape[1], 1}),
-                      graph.Constant({kInt32, {rows}}, all), DataType::kInt8);
+  const ValueId column = graph.Reshaped(indices, {shape[0], shape[1], 1});
+  return graph.Binary(Kind::kEqual, column, graph.Constant({kInt32, {rows}}, all), DataType::kInt8);
 }
 
 ValueId AsBytes(Rewriter& graph, ValueId rows) {
@@ -239,15 +240,16 @@ Result LegaliseGather(Rewriter& graph, const Gather& op, const TensorType& type)
     if (type.shape[0] == 1 && !graph.features().has_indexed_dma) return graph.Taken(op.values, 1, values);
   }
   if (graph.features().has_indexed_dma) return std::nullopt;
-  return graph.Bitcast(Selected(graph, OneHot(graph, op.indices, rows), AsBytes(graph, op.values)), type);
+  const ValueId bytes = AsBytes(graph, op.values);
+  return graph.Bitcast(Selected(graph, OneHot(graph, op.indices, rows), bytes), type);
 }
 
 Result LegaliseScatter(Rewriter& graph, const Scatter& op, const TensorType& type) {
   if (graph.features().has_indexed_dma) return std::nullopt;
   constexpr DataType kInt8 = DataType::kInt8;
   const ValueId hits = graph.Transposed(OneHot(graph, op.indices, type.shape[1]), {0, 2, 1});
-  const ValueId is_kept =
-      graph.Binary(Kind::kSub, graph.Scalar(kInt8, 1), graph.Reduced(Reduce::Kind::kMax, hits, 2, 0, kInt8), kInt8);
+  const ValueId is_hit = graph.Reduced(Reduce::Kind::kMax, hits, 2, 0, kInt8);
+  const ValueId is_kept = graph.Binary(Kind::kSub, graph.Scalar(kInt8, 1), is_hit, kInt8);
   const ValueId kept = graph.Binary(Kind::kMul, AsBytes(graph, op.values), is_kept, kInt8);
   return graph.Bitcast(graph.Binary(Kind::kAdd, kept, Selected(graph, hits, AsBytes(graph, op.updates)), kInt8), type);
 }

@@ -21,13 +21,15 @@ struct Wide {
   ValueId operator()(Kind kind, ValueId a, Second b) const {
     return graph.Binary(kind, a, b, kInt32, {.rounding = Rounding::kNatural});
   }
+  ValueId Negated(ValueId value) const { return (*this)(Kind::kSub, Of(0), value); }
 };
 
 ValueId RoundedShift(const Wide& wide, ValueId value, ValueId amount, Rounding rounding) {
   const ValueId shifts = wide(Kind::kMin, amount, 1);
   if (rounding == Rounding::kAwayFromZero) {
     // A negative tie goes down if it is made 1 less first.
-    const ValueId nudge = wide(Kind::kMax, wide(Kind::kMin, value, 0), wide(Kind::kSub, wide.Of(0), shifts));
+    const ValueId least = wide.Negated(shifts);
+    const ValueId nudge = wide(Kind::kMax, wide(Kind::kMin, value, 0), least);
     return wide(Kind::kShiftRight, wide(Kind::kAdd, value, nudge), amount);
   }
   // Taking a half off makes the rounding a floor. The negative part gains a half and loses 1 instead, so as not to
@@ -130,10 +132,10 @@ ValueId DivideByConstant(Rewriter& graph, ValueId value, int64_t divisor) {
       value, 0, kInt32,
       {.scales = {scale}, .rounding = Rounding::kNatural, .min = INT32_MIN / magnitude, .max = INT32_MAX / magnitude});
   const ValueId remainder = wide(Kind::kSub, value, wide(Kind::kMul, quotient, magnitude));
-  const ValueId highest = wide(Kind::kSub, wide.Of(0), Negativity(graph, value));
+  const ValueId highest = wide.Negated(Negativity(graph, value));
   const ValueId correction = wide(Kind::kMin, wide(Kind::kMax, remainder, wide(Kind::kSub, highest, 1)), highest);
   quotient = wide(Kind::kAdd, quotient, correction);
-  return divisor > 0 ? quotient : wide(Kind::kSub, wide.Of(0), quotient);
+  return divisor > 0 ? quotient : wide.Negated(quotient);
 }
 
 Result LegaliseDivision(Rewriter& graph, const Elementwise& op, const TensorType& type) {

@@ -58,8 +58,8 @@ ValueId UnroundedInterpolation(Rewriter& graph, ValueId index, const Table& tabl
   for (size_t i = 0; i + 1 < table.entries.size(); ++i) slopes.entries[i] = table.entries[i + 1] - table.entries[i];
   const ValueId step = graph.Binary(Kind::kSub, index, 64, kInt16, Scaling({1, 7}, Rounding::kNatural));
   const ValueId floor = graph.Rescaled(step, 0, kInt16, Scaling({128, 0}));
-  const ValueId rise = graph.Binary(Kind::kMul, graph.Rescaled(floor, 0, kInt16, {.table = slopes}),
-                                    graph.Binary(Kind::kSub, index, floor, kInt16), kInt32);
+  const ValueId slope = graph.Rescaled(floor, 0, kInt16, {.table = slopes});
+  const ValueId rise = graph.Binary(Kind::kMul, slope, graph.Binary(Kind::kSub, index, floor, kInt16), kInt32);
   const ValueId base = graph.Binary(Kind::kMul, graph.Rescaled(floor, 0, kInt16, {.table = table}), 128, kInt32);
   return graph.Binary(Kind::kAdd, base, rise, kInt32);
 }
@@ -146,8 +146,9 @@ ValueId RescaleWideChannels(Rewriter& graph, ValueId input, const Requant& requa
   for (size_t k = 0; k + 1 < starts.size(); ++k) {
     const int64_t count = starts[k + 1] - starts[k];
     rest.scales = {{1, requant.scales[starts[k]].shift}};
-    runs.push_back(graph.Binary(Kind::kMul, graph.SlicedAlong(input, axis, starts[k], count),
-                                constant(std::span(multipliers).subspan(starts[k], count)), type.element, rest));
+    const ValueId factors = constant(std::span(multipliers).subspan(starts[k], count));
+    runs.push_back(
+        graph.Binary(Kind::kMul, graph.SlicedAlong(input, axis, starts[k], count), factors, type.element, rest));
   }
   return graph.Concatenated(runs, axis);
 }

@@ -134,8 +134,9 @@ ValueId ArgMaxOfTagged(Rewriter& graph, const Reduce& op, const TensorType& type
   for (int64_t i = 0; i < length; ++i) tag.requant.bias.push_back(length - 1 - i);
   const ValueId best =
       graph.Reduced(Reduce::Kind::kMax, graph.Add(tag, {DataType::kInt16, map}), 3, 0, DataType::kInt16);
-  const ValueId index = graph.Binary(Kind::kSub, graph.Scalar(DataType::kUint8, 2 * (length - 1)),
-                                     graph.LowBytes(best, DataType::kUint8), type.element, Scaling({1, 1}));
+  const ValueId best_tag = graph.LowBytes(best, DataType::kUint8);
+  const ValueId index = graph.Binary(Kind::kSub, graph.Scalar(DataType::kUint8, 2 * (length - 1)), best_tag,
+                                     type.element, Scaling({1, 1}));
   return graph.Reshaped(index, type.shape);
 }
 
@@ -159,8 +160,8 @@ Result LegaliseArgMax(Rewriter& graph, const Reduce& op, const TensorType& type)
   Shape along(input.rank() - op.axis, 1);
   along[0] = length;
   const ValueId marked = graph.Binary(Kind::kMul, is_greatest, graph.Constant({counter, along}, distances), counter);
-  return graph.Binary(Kind::kSub, graph.Scalar(counter, length),
-                      graph.Reduced(Reduce::Kind::kMax, marked, op.axis, 0, counter), kInt32);
+  const ValueId farthest = graph.Reduced(Reduce::Kind::kMax, marked, op.axis, 0, counter);
+  return graph.Binary(Kind::kSub, graph.Scalar(counter, length), farthest, kInt32);
 }
 
 }  // namespace

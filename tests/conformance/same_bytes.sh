@@ -25,7 +25,8 @@ digests() {
 
 unset CARINA_SERVER
 digests "$1" 1 >"$work/first" &
+first=$!
 digests "$2" 3 >"$work/second"
-wait $!
+wait $first
 diff "$work/first" "$work/second"
 echo "The same $(grep -c SHA256 "$work/first") artifacts, and the same $(grep -c ' exit ' "$work/first") refusals"
