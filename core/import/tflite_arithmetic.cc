@@ -111,8 +111,10 @@ void ImportQuantizedDiv(Node& node) {
   const Expr dividend = Copy(a.centred()).As(DataType::kInt32) * sign;
   const Expr headroom = LeadingZeros(Max(dividend, -1 - dividend)) - 1;
   const Expr quotient = HighMul(HighMul(dividend << headroom, reciprocal), multiplier.mantissa);
-  const Expr shift = Min(headroom + ((31 - multiplier.exponent) - zeros), 31);
-  node.Set(Copy(RoundingShift(quotient, shift)).As(result.type).With(node.Requantization({})));
+  // A shift past 31 bits is undefined in TFLite. The quotient is then below a half, so it rounds to 0.
+  const Expr shift = headroom + ((31 - multiplier.exponent) - zeros), is_defined = Max(Min(32 - shift, 1), 0);
+  const Expr rounded = RoundingShift(quotient * is_defined, Min(shift, 31));
+  node.Set(Copy(rounded).As(result.type).With(node.Requantization({})));
 }
 
 void ImportDiv(Node& node) {

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <set>
 
 #include "core/base/error.h"
@@ -124,6 +125,25 @@ TEST(TfliteImport, AnAxisOfOneBroadcastsToAnEmptyOne) {
   const std::vector<Tensor> inputs = {{{DataType::kFloat32, {1, 2}}, Bytes(8)},
                                       {{DataType::kFloat32, {0, 1}}, Bytes()}};
   EXPECT_THAT(HostRunner(source).Run(0, inputs).at(0).type().shape, ElementsAre(0, 2));
+}
+
+TEST(TfliteImport, EveryQuantisedQuotientIsTheNearest) {
+  for (const float scale : {0.0546F, 0.9F, 40.0F}) {
+    ModelBuilder b;
+    const int x = b.Input({256, 1}, ElementType::kUint8), divisor = b.Input({255}, ElementType::kUint8);
+    b[x].quantization = {{0.0566F}, {123}};
+    b[divisor].quantization = {{0.02F}, {0}};
+    const int y = b.Add("DIV", {x, divisor},
+                        {.type = ElementType::kUint8, .shape = {256, 255}, .quantization = {{scale}, {135}}});
+    const Values quotients = ImportedFile(b.Finish({y})).Run({Sequence(0, 255), Sequence(1, 255)});
+
+    for (int top = 0; top < 256; ++top) {
+      for (int bottom = 1; bottom < 256; ++bottom) {
+        const double exact = std::clamp((top - 123) * 0.0566 / (bottom * 0.02) / scale + 135, 0.0, 255.0);
+        ASSERT_NEAR(quotients[top * 255 + bottom - 1], exact, 0.501) << top << " / " << bottom << " at " << scale;
+      }
+    }
+  }
 }
 
 TEST(TfliteImport, AnInexactResizeNeedsPermission) {

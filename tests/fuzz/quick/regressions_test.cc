@@ -38,6 +38,12 @@ TEST(Regression, CopyThatBothRepeatsAndReverses) {
   ExpectExact(b.Finish({b.Add("TILE", {reversed, b.Ints({1, 1, 1, 3})}, same)}));
 }
 
+TEST(Regression, QuotientsThatAreShiftedPast31Bits) {
+  ModelBuilder b;
+  const int x = b.Input({1, 16, 16, 8}, tflite::ElementType::kUint8);
+  ExpectExact(b.Finish({b.Binary("DIV", x, b.Input({1, 16, 16, 8}, tflite::ElementType::kUint8))}));
+}
+
 TEST(Regression, BorderOfATransposedPad) {
   ModelBuilder b;
   ExpectExact(b.Finish({b.Transpose(b.Pad(b.Input({1, 1, 1, 1}), {0, 1, 0, 0}, {0, 3, 1, 0}), {0, 3, 2, 1})}));
