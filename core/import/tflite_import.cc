@@ -94,6 +94,7 @@ class SubgraphImporter {
     for (const int input : op.inputs) DefineConstant(input);
     builder_.set_origin({index});
     const size_t operations = graph().operations.size(), values = graph().values.size();
+    builder_.set_max_operations(operations + kMaxAddedForOperator);
     try {
       Node node(scope_, index);
       ImporterOf(node).import(node);

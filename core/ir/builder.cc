@@ -29,6 +29,10 @@ std::vector<TakenRun> RunsWithPeriod(std::span<const int64_t> indices, int64_t p
 
 }  // namespace
 
+void RequireBoundedGrowth(size_t operations) {
+  if (operations > kMaxAdded) throw InputError("the model's form for the NPU takes more than {} operations", kMaxAdded);
+}
+
 ValueId GraphBuilder::External(TensorType type) {
   graph_.values.push_back({std::move(type), std::nullopt, std::nullopt});
   return static_cast<ValueId>(graph_.values.size() - 1);
@@ -54,6 +58,7 @@ ValueId GraphBuilder::Scalar(DataType type, int64_t value) { return Constant({ty
 
 ValueId GraphBuilder::Add(Op op, TensorType result) {
   if (graph_.operations.size() >= max_operations_) throw Unsupported("its form for this NPU takes too many operations");
+  RequireBoundedGrowth(++added_);
   const ValueId value = External(std::move(result));
   graph_[value].producer = static_cast<OpId>(graph_.operations.size());
   graph_.operations.push_back({std::move(op), {value}, origin_});

@@ -7,6 +7,12 @@
 
 namespace carina {
 
+// What an import or a pass may add for one source operator, and in all.
+inline constexpr size_t kMaxAddedForOperator = 200'000, kMaxAdded = 1'000'000;
+
+// Throws InputError if `operations` is past kMaxAdded.
+void RequireBoundedGrowth(size_t operations);
+
 // Appends operations to a graph. References into the graph do not survive an addition, so types are returned by value.
 // The helpers that move data return their input when there is nothing to move.
 //
@@ -69,6 +75,7 @@ class GraphBuilder {
   Graph& graph_;
   Origin origin_;
   size_t max_operations_ = SIZE_MAX;
+  size_t added_ = 0;  // With those that were taken back, which cost as much time.
 };
 
 // Throws Unsupported if a list whose length follows from a shape, not from data in the file, would be too long to make.

@@ -12,8 +12,6 @@
 namespace carina {
 namespace {
 
-// What one pass may add to a graph, for one source operator and for all.
-constexpr size_t kMaxAddedForOperator = 200'000, kMaxAdded = 1'000'000;
 constexpr size_t kMaxOriginLength = 256;
 // Larger constants are told apart by their address alone, which spares reading them.
 constexpr size_t kMaxComparedBytes = 2048;
@@ -109,8 +107,7 @@ class Sweep {
     if (operations <= 1) return;
     if (!origin.empty() && (growth_.by_operator[origin.front()] += operations - 1) > kMaxAddedForOperator)
       throw Unsupported("its form for this NPU takes too many operations");
-    if ((growth_.total += operations - 1) > kMaxAdded)
-      throw InputError("the model's form for this NPU takes more than {} operations", kMaxAdded);
+    RequireBoundedGrowth(growth_.total += operations - 1);
   }
 
   bool Reuse(const Operation& operation) {

@@ -283,6 +283,13 @@ TEST(TfliteImport, SparseTensorsThatShareABufferShareTheLimitOnGrowth) {
   EXPECT_THAT([&] { const Source source(two); }, ThrowsMessage<InputError>(HasSubstr("unfold into 131072000 bytes")));
 }
 
+TEST(TfliteImport, OperatorsStopExpandingAtTheLimit) {
+  ModelBuilder b;
+  int x = b.Input({1, 8});
+  for (int k = 0; k < 50'000; ++k) x = b.Unary("SOFTMAX", x);
+  EXPECT_THAT([&] { ImportedFile{b.Finish({x})}; }, ThrowsMessage<InputError>(HasSubstr("more than 1000000")));
+}
+
 TEST(TfliteImport, ConstantsStopGrowingAtTheLimitOfFolding) {
   ModelBuilder b;
   int tiled = b.RandomConstant({1024});
