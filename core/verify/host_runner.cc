@@ -146,8 +146,12 @@ std::optional<std::vector<Tensor>> HostRunner::RunControl(const tflite::Operator
     return Call(branch, std::span(operands).subspan(1));
   }
   if (op.type == "WHILE" && options.table == "WhileOptions") {
-    for (int64_t done = 0; IsTrue(Call(options.Int("cond_subgraph_index"), operands)); ++done) {
-      if (done == kMaxLoopIterations) throw InputError("a WHILE loop has not ended after {} iterations", done);
+    const int64_t before = iterations_;
+    while (IsTrue(Call(options.Int("cond_subgraph_index"), operands))) {
+      if (++iterations_ - before > kMaxLoopIterations) {
+        throw InputError("a WHILE loop has not ended after {} iterations, with those of the loops in it",
+                         kMaxLoopIterations);
+      }
       operands = Call(options.Int("body_subgraph_index"), operands);
     }
     return operands;

@@ -47,6 +47,7 @@ class HostRunner {
   std::map<std::string, int64_t> handles_;
   std::map<int64_t, Tensor> resources_;
   std::set<int64_t> called_once_;
+  int64_t iterations_ = 0;  // Of all loops so far.
 };
 
 }  // namespace carina

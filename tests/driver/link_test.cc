@@ -107,6 +107,13 @@ TEST(Link, CarriedTensorsMayChangePlaces) {
 
 TEST(Link, LoopsNest) { ExpectResults(LoopOf("nest"), {{0, {-8, -16, -24, -32}}, {3, {112, 224, 336, 448}}}); }
 
+TEST(Link, TheReferenceCountsInnerTripsAgainstTheOuterLoop) {
+  const Bytes model = LoopOf("nest");
+  const std::vector<std::vector<Bytes>> inputs = {{Int32s({1500}), Int32s({1, 2, 3, 4}), Int32s({1, 2, 3, 4})}};
+  EXPECT_THAT([&] { verify::RunSource(Source(model), inputs); },
+              testing::ThrowsMessage<InputError>(HasSubstr("has not ended after 1000000")));
+}
+
 TEST(Link, AConstantBoundMayEncloseALoopWithout) {
   LoopWriter w;
   w.AddBlock("main", [&](const Names& in) {

@@ -1,5 +1,7 @@
 // TFLite and TOSA files, through compilation. Whatever compiles must keep the rules and, if small, be exact.
 
+#include <algorithm>
+
 #include "core/base/error.h"
 #include "core/compile.h"
 #include "core/config/config.h"
@@ -15,11 +17,12 @@ CompileOptions OptionsFor(const char* accelerator, Optimise optimise) {
   return {.target = resolved.target, .optimise = optimise, .sram_budget_bytes = resolved.sram_budget_bytes};
 }
 
-// Large models are valid, and only slow to simulate.
+// Large models are valid, and only slow to simulate. So is a loop that runs until the reference gives up on it.
 bool IsSmall(const Source& source, const Report& report) {
   int64_t bytes = report.arena_bytes + report.sram_bytes;
   for (const tflite::Subgraph& graph : source.model().subgraphs) {
     for (const tflite::Tensor& tensor : graph.tensors) bytes += tensor.size_bytes();
+    if (std::ranges::count(graph.operators, "WHILE", &tflite::Operator::type) > 0) return false;
   }
   return bytes < 50'000 && report.macs < 500'000 && report.cycles < 100'000;
 }
