@@ -8,6 +8,8 @@ function(carina_compile_options target)
                                            $<$<BOOL:${CARINA_WERROR}>:-Werror>)
   # g++ 12 reports these falsely inside std::string and std::optional.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+  # In a unity build it takes the sources for headers.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                               $<INSTALL_INTERFACE:include/carina>)
 endfunction()
