@@ -21,6 +21,7 @@ target_compile_features(carina_static_fmt PRIVATE cxx_std_20)
 target_link_libraries(carina_static_fmt PRIVATE fmt::fmt)
 
 add_subdirectory(core)
+add_subdirectory(os)
 add_subdirectory(proto)
 add_subdirectory(client)
 add_subdirectory(server)

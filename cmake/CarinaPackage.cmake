@@ -12,7 +12,7 @@ install(FILES cmake/CarinaConfig.cmake cmake/CarinaAddModel.cmake ${PROJECT_BINA
 # The public interface: what core/compile.h, core/config/config.h and the client's header include.
 foreach(header client/library/compiler core/compile core/options core/report core/base/bytes core/base/error
                core/base/executor core/base/hwc core/config/config core/config/ini core/config/sections
-               core/export/formats core/target/accelerator core/target/target proto/convert/status)
+               core/formats/formats core/hardware/target/accelerator core/hardware/target/target proto/convert/status)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header}.h DESTINATION include/carina/${folder})
 endforeach()

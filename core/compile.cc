@@ -7,8 +7,8 @@
 #include "core/base/math.h"
 #include "core/driver/link.h"
 #include "core/driver/reporting.h"
-#include "core/export/write.h"
-#include "core/import/source.h"
+#include "core/emit/artifact/write.h"
+#include "core/frontend/source.h"
 
 namespace carina {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/export/formats.h"
-#include "core/target/target.h"
+#include "core/formats/formats.h"
+#include "core/hardware/target/target.h"
 
 namespace carina {
 

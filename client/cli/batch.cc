@@ -5,7 +5,7 @@
 #include "client/display/terminal.h"
 #include "client/display/verdicts.h"
 #include "core/base/executor.h"
-#include "core/os/files.h"
+#include "os/files.h"
 #include "proto/convert/report.h"
 #include "proto/convert/text.h"
 

@@ -2,10 +2,10 @@
 
 #include "client/cli/tensor_arguments.h"
 #include "client/display/terminal.h"
-#include "core/firmware/kernels.h"
-#include "core/os/files.h"
-#include "core/tflite/file.h"
-#include "core/verify/runtime.h"
+#include "core/check/verify/runtime.h"
+#include "core/formats/firmware/kernels.h"
+#include "core/formats/tflite/file.h"
+#include "os/files.h"
 #include "proto/convert/report.h"
 #include "proto/convert/text.h"
 

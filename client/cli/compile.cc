@@ -2,7 +2,7 @@
 #include "client/cli/verb.h"
 #include "client/display/summary.h"
 #include "client/display/terminal.h"
-#include "core/os/files.h"
+#include "os/files.h"
 #include "proto/convert/text.h"
 
 namespace carina::client {

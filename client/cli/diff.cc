@@ -5,8 +5,8 @@
 #include "client/display/comparison.h"
 #include "core/config/ini.h"
 #include "core/config/quantity.h"
-#include "core/os/files.h"
-#include "core/tflite/file.h"
+#include "core/formats/tflite/file.h"
+#include "os/files.h"
 #include "proto/convert/compare.h"
 #include "proto/convert/text.h"
 

@@ -1,7 +1,7 @@
-#include "core/tflite/example.h"
+#include "core/formats/tflite/example.h"
 
 #include "client/cli/verb.h"
-#include "core/os/files.h"
+#include "os/files.h"
 
 namespace carina::client {
 namespace {

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "core/config/ini.h"
-#include "core/os/files.h"
+#include "os/files.h"
 #include "proto/convert/text.h"
 
 namespace carina::client {

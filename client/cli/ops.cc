@@ -1,6 +1,6 @@
 #include "client/cli/verb.h"
 #include "client/display/table.h"
-#include "core/import/operator_list.h"
+#include "core/frontend/operator_list.h"
 
 namespace carina::client {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "carina/v1/verdicts.pb.h"
 #include "client/library/compiler.h"
-#include "core/os/flags.h"
+#include "os/flags.h"
 
 namespace carina::client {
 

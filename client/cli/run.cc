@@ -2,10 +2,11 @@
 #include "client/cli/tensor_arguments.h"
 #include "client/cli/verb.h"
 #include "client/display/terminal.h"
-#include "core/os/files.h"
-#include "core/sim/fault.h"
-#include "core/verify/runtime.h"
-#include "core/verify/tensor_files.h"
+#include "core/check/sim/fault.h"
+#include "core/check/verify/runtime.h"
+#include "core/check/verify/tensor_files.h"
+#include "core/frontend/tflite/node.h"
+#include "os/files.h"
 
 namespace carina::client {
 namespace {

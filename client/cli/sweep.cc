@@ -10,8 +10,8 @@
 #include "core/config/config.h"
 #include "core/config/quantity.h"
 #include "core/config/spelling.h"
-#include "core/os/files.h"
-#include "core/tflite/file.h"
+#include "core/formats/tflite/file.h"
+#include "os/files.h"
 #include "proto/convert/report.h"
 #include "proto/convert/text.h"
 

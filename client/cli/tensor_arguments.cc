@@ -1,8 +1,8 @@
 #include "client/cli/tensor_arguments.h"
 
-#include "core/os/files.h"
-#include "core/os/flags.h"
-#include "core/verify/tensor_files.h"
+#include "core/check/verify/tensor_files.h"
+#include "os/files.h"
+#include "os/flags.h"
 
 namespace carina::client {
 

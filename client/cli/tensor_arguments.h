@@ -5,7 +5,7 @@
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
-#include "core/tflite/model.h"
+#include "core/formats/tflite/model.h"
 
 namespace carina::client {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/os/flags.h"
+#include "os/flags.h"
 
 namespace carina::client {
 

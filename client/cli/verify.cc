@@ -5,9 +5,9 @@
 #include "client/cli/tensor_arguments.h"
 #include "client/cli/verb.h"
 #include "client/display/terminal.h"
-#include "core/os/files.h"
-#include "core/sim/fault.h"
-#include "core/verify/verifier.h"
+#include "core/check/sim/fault.h"
+#include "core/check/verify/verifier.h"
+#include "os/files.h"
 #include "proto/convert/text.h"
 
 namespace carina::client {

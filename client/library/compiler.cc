@@ -4,7 +4,7 @@
 
 #include "core/config/built_in.h"
 #include "core/config/spelling.h"
-#include "core/os/files.h"
+#include "os/files.h"
 #include "proto/convert/text.h"
 
 namespace carina::client {

@@ -10,7 +10,7 @@
 #include "carina/v1/compiler.grpc.pb.h"
 #include "client/library/compiler.h"
 #include "core/config/quantity.h"
-#include "core/os/files.h"
+#include "os/files.h"
 #include "proto/convert/text.h"
 
 namespace carina::client {

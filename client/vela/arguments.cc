@@ -11,9 +11,9 @@
 #include "core/config/config.h"
 #include "core/config/quantity.h"
 #include "core/config/spelling.h"
-#include "core/import/operator_list.h"
-#include "core/os/files.h"
-#include "core/os/flags.h"
+#include "core/frontend/operator_list.h"
+#include "os/files.h"
+#include "os/flags.h"
 #include "proto/convert/task.h"
 
 namespace carina::vela {

@@ -6,8 +6,8 @@
 #include "client/display/terminal.h"
 #include "client/library/compiler.h"
 #include "client/vela/reports.h"
-#include "core/os/files.h"
-#include "core/os/flags.h"
+#include "os/files.h"
+#include "os/flags.h"
 #include "proto/convert/text.h"
 
 namespace carina::vela {

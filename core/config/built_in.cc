@@ -3,7 +3,7 @@
 #include "core/base/error.h"
 #include "core/config/sections.h"
 #include "core/config/spelling.h"
-#include "core/target/target.h"
+#include "core/hardware/target/target.h"
 
 namespace carina {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/config/ini.h"
 #include "core/config/sections.h"
-#include "core/target/target.h"
+#include "core/hardware/target/target.h"
 
 namespace carina {
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/codegen/generate.h"
 #include "core/driver/middle.h"
-#include "core/export/compiled_model.h"
+#include "core/emit/artifact/compiled_model.h"
+#include "core/emit/codegen/generate.h"
 
 namespace carina {
 

@@ -7,9 +7,10 @@
 #include <cmath>
 #include <set>
 
-#include "core/assemble/word_writer.h"
 #include "core/base/overloaded.h"
-#include "core/command/tiling.h"
+#include "core/emit/assemble/word_writer.h"
+#include "core/frontend/tflite/node.h"
+#include "core/hardware/command/tiling.h"
 
 namespace carina {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/legalise/legalise.h"
-#include "core/lower/lower.h"
-#include "core/passes/edges.h"
-#include "core/passes/passes.h"
+#include "core/graph/legalise/legalise.h"
+#include "core/graph/passes/edges.h"
+#include "core/graph/passes/passes.h"
+#include "core/layers/lower/lower.h"
 #include "core/schedule/staging.h"
 
 namespace carina {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/driver/pass_runner.h"
-#include "core/import/source.h"
-#include "core/npu/program.h"
+#include "core/frontend/source.h"
+#include "core/layers/program/program.h"
 
 namespace carina {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/import/source.h"
-#include "core/npu/program.h"
+#include "core/frontend/source.h"
+#include "core/layers/program/program.h"
 
 namespace carina {
 

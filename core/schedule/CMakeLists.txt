@@ -1,1 +1,2 @@
-carina_library(schedule carina_timing carina_memory)
+carina_add_subdirectories()
+carina_library(schedule carina_program carina_timing carina_memory)

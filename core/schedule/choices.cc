@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/math.h"
-#include "core/command/tiling.h"
+#include "core/hardware/command/tiling.h"
 
 namespace carina {
 namespace {

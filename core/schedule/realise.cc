@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/math.h"
-#include "core/memory/allocator.h"
+#include "core/schedule/memory/allocator.h"
 
 namespace carina {
 namespace {

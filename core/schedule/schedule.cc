@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/math.h"
-#include "core/isa/fields.h"
+#include "core/hardware/isa/fields.h"
 
 namespace carina {
 

@@ -7,8 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "core/command/command.h"
-#include "core/npu/part.h"
+#include "core/hardware/command/command.h"
+#include "core/hardware/operation/part.h"
+#include "core/layers/program/program.h"
 
 namespace carina {
 

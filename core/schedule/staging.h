@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "core/npu/program.h"
-#include "core/target/target.h"
+#include "core/hardware/target/target.h"
+#include "core/layers/program/program.h"
 
 namespace carina {
 

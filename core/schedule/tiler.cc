@@ -5,9 +5,9 @@
 
 #include "core/base/error.h"
 #include "core/base/math.h"
-#include "core/command/tiling.h"
-#include "core/target/features.h"
-#include "core/timing/units.h"
+#include "core/hardware/command/tiling.h"
+#include "core/hardware/target/features.h"
+#include "core/hardware/timing/units.h"
 
 namespace carina {
 namespace {

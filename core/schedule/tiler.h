@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/hardware/timing/cost.h"
 #include "core/schedule/usage.h"
-#include "core/timing/cost.h"
 
 namespace carina {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/isa/fields.h"
+#include "core/hardware/isa/fields.h"
 
 namespace carina {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/hardware/target/target.h"
 #include "core/schedule/schedule.h"
-#include "core/target/target.h"
 
 namespace carina {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "carina/v1/compiler.pb.h"
-#include "core/firmware/header.h"
+#include "core/formats/firmware/header.h"
 #include "core/report.h"
 
 namespace carina {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "carina/v1/compiler.pb.h"
-#include "core/target/target.h"
+#include "core/hardware/target/target.h"
 
 namespace carina {
 

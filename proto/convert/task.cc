@@ -4,7 +4,7 @@
 
 #include "core/compile.h"
 #include "core/config/spelling.h"
-#include "core/tflite/model.h"
+#include "core/formats/tflite/model.h"
 #include "proto/convert/report.h"
 #include "proto/convert/status.h"
 #include "proto/convert/targets.h"

@@ -8,9 +8,9 @@
 
 #include "core/base/math.h"
 #include "core/config/quantity.h"
-#include "core/firmware/header.h"
-#include "core/os/files.h"
-#include "core/tflite/example.h"
+#include "core/formats/firmware/header.h"
+#include "core/formats/tflite/example.h"
+#include "os/files.h"
 #include "proto/convert/compare.h"
 #include "proto/convert/report.h"
 #include "proto/convert/targets.h"

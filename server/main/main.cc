@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "core/config/quantity.h"
-#include "core/os/flags.h"
+#include "os/flags.h"
 #include "proto/convert/text.h"
 #include "server/base/log.h"
 #include "server/jobs/caching_runner.h"

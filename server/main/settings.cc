@@ -6,8 +6,8 @@
 #include <ranges>
 
 #include "core/config/quantity.h"
-#include "core/os/files.h"
-#include "core/os/flags.h"
+#include "os/files.h"
+#include "os/flags.h"
 #include "proto/convert/text.h"
 #include "server/base/log.h"
 #include "server/base/machine.h"

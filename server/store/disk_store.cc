@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/math.h"
-#include "core/os/files.h"
+#include "os/files.h"
 #include "server/base/log.h"
 
 namespace carina::server {

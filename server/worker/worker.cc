@@ -9,7 +9,7 @@
 #include <fstream>
 #include <thread>
 
-#include "core/os/files.h"
+#include "os/files.h"
 #include "proto/convert/task.h"
 #include "server/worker/channel.h"
 

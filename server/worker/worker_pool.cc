@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "core/config/quantity.h"
-#include "core/os/files.h"
+#include "os/files.h"
 #include "server/base/log.h"
 #include "server/worker/channel.h"
 #include "server/worker/worker.h"

@@ -8,9 +8,9 @@
 #include "client/display/table.h"
 #include "client/library/compiler.h"
 #include "core/config/quantity.h"
-#include "core/os/files.h"
-#include "core/os/flags.h"
-#include "core/tflite/example.h"
+#include "core/formats/tflite/example.h"
+#include "os/files.h"
+#include "os/flags.h"
 #include "tests/bench/measure.h"
 #include "tests/programs/process.h"
 

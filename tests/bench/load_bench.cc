@@ -7,9 +7,9 @@
 #include "client/library/compiler.h"
 #include "core/base/executor.h"
 #include "core/config/quantity.h"
-#include "core/os/files.h"
-#include "core/os/flags.h"
-#include "core/tflite/example.h"
+#include "core/formats/tflite/example.h"
+#include "os/files.h"
+#include "os/flags.h"
 #include "tests/programs/servers.h"
 
 namespace carina::test {

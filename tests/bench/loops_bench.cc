@@ -6,14 +6,14 @@
 #include <random>
 
 #include "core/config/config.h"
-#include "core/import/source.h"
-#include "core/legalise/legalise.h"
-#include "core/lower/lower.h"
-#include "core/memory/allocator.h"
+#include "core/formats/tflite/example.h"
+#include "core/frontend/source.h"
+#include "core/graph/legalise/legalise.h"
+#include "core/hardware/weights/order.h"
+#include "core/hardware/weights/slice_plan.h"
+#include "core/layers/lower/lower.h"
+#include "core/schedule/memory/allocator.h"
 #include "core/schedule/path.h"
-#include "core/tflite/example.h"
-#include "core/weights/order.h"
-#include "core/weights/slice_plan.h"
 
 namespace carina {
 namespace {

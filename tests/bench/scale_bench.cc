@@ -5,9 +5,9 @@
 
 #include "client/display/table.h"
 #include "core/config/quantity.h"
-#include "core/os/files.h"
-#include "core/os/flags.h"
-#include "core/tflite/builder.h"
+#include "core/formats/tflite/builder.h"
+#include "os/files.h"
+#include "os/flags.h"
 #include "tests/bench/measure.h"
 #include "tests/programs/process.h"
 

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "core/os/files.h"
-#include "core/tflite/example.h"
+#include "core/formats/tflite/example.h"
+#include "os/files.h"
 #include "proto/convert/text.h"
 #include "tests/programs/process.h"
 

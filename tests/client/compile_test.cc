@@ -1,5 +1,5 @@
 #include "carina/v1/report.pb.h"
-#include "core/tflite/builder.h"
+#include "core/formats/tflite/builder.h"
 #include "tests/client/command_line.h"
 #include "tests/programs/servers.h"
 #include "tests/support/files.h"

@@ -6,14 +6,14 @@
 
 #include <algorithm>
 
+#include "core/check/verify/runtime.h"
+#include "core/check/verify/verifier.h"
 #include "core/config/config.h"
-#include "core/isa/fields.h"
-#include "core/isa/stream.h"
-#include "core/tflite/builder.h"
-#include "core/tflite/example.h"
-#include "core/verify/runtime.h"
-#include "core/verify/verifier.h"
-#include "tests/import/tosa_writer.h"
+#include "core/formats/tflite/builder.h"
+#include "core/formats/tflite/example.h"
+#include "core/hardware/isa/fields.h"
+#include "core/hardware/isa/stream.h"
+#include "tests/frontend/tosa_writer.h"
 
 namespace carina {
 namespace {

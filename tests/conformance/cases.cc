@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/sim/fault.h"
-#include "core/verify/compare.h"
-#include "core/verify/runtime.h"
+#include "core/check/sim/fault.h"
+#include "core/check/verify/compare.h"
+#include "core/check/verify/runtime.h"
 #include "tests/support/files.h"
 
 namespace carina::test {

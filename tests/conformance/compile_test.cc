@@ -11,8 +11,8 @@
 #include <fstream>
 
 #include "core/base/error.h"
+#include "core/check/verify/verifier.h"
 #include "core/config/config.h"
-#include "core/verify/verifier.h"
 #include "tests/conformance/cases.h"
 #include "tests/support/files.h"
 

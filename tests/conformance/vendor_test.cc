@@ -1,7 +1,7 @@
 // The simulator and the rule checker, proven on another compiler's artifacts.
 
-#include "core/sim/fault.h"
-#include "core/verify/artifact.h"
+#include "core/check/sim/fault.h"
+#include "core/check/verify/artifact.h"
 #include "tests/conformance/cases.h"
 #include "tests/support/files.h"
 

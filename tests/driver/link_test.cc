@@ -3,10 +3,10 @@
 #include <numeric>
 
 #include "core/base/error.h"
+#include "core/check/verify/verifier.h"
 #include "core/compile.h"
 #include "core/config/config.h"
-#include "core/verify/verifier.h"
-#include "tests/import/tosa_writer.h"
+#include "tests/frontend/tosa_writer.h"
 
 namespace carina::test {
 namespace {

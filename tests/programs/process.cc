@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "core/base/error.h"
-#include "core/os/files.h"
+#include "os/files.h"
 
 namespace carina::test {
 

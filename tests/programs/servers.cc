@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "core/base/error.h"
-#include "core/os/files.h"
+#include "os/files.h"
 
 namespace carina::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/os/files.h"
+#include "os/files.h"
 #include "server/base/machine.h"
 #include "tests/programs/process.h"
 

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "core/os/files.h"
+#include "os/files.h"
 #include "server/store/disk_store.h"
 #include "server/store/sqlite_log.h"
 #include "tests/programs/process.h"

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "core/os/files.h"
+#include "os/files.h"
 #include "server/redis/redis_store.h"
 #include "server/store/cache.h"
 #include "tests/programs/servers.h"

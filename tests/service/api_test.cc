@@ -3,7 +3,7 @@
 #include <csignal>
 #include <future>
 
-#include "core/os/files.h"
+#include "os/files.h"
 #include "proto/convert/text.h"
 #include "tests/service/calls.h"
 #include "tests/support/files.h"

@@ -1,7 +1,7 @@
 #include "tests/service/calls.h"
 
-#include "core/os/files.h"
-#include "core/tflite/example.h"
+#include "core/formats/tflite/example.h"
+#include "os/files.h"
 
 namespace carina::test {
 

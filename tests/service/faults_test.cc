@@ -4,7 +4,7 @@
 #include <csignal>
 #include <future>
 
-#include "core/os/files.h"
+#include "os/files.h"
 #include "tests/service/calls.h"
 
 namespace carina::test {

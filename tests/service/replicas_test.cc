@@ -3,7 +3,7 @@
 #include <csignal>
 #include <thread>
 
-#include "core/os/files.h"
+#include "os/files.h"
 #include "tests/service/calls.h"
 
 namespace carina::test {

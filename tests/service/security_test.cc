@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/os/files.h"
+#include "os/files.h"
 #include "proto/convert/text.h"
 #include "tests/service/calls.h"
 

@@ -1,4 +1,4 @@
-carina_test(vela carina_export carina_test_programs)
+carina_test(vela carina_artifact carina_test_programs)
 add_dependencies(vela_test carina-vela carina-server)
 
 add_test(NAME VelaPackage COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/package_test.py)

@@ -7,10 +7,10 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
 
-#include "core/export/payload.h"
-#include "core/os/files.h"
-#include "core/tflite/builder.h"
-#include "core/tflite/file.h"
+#include "core/emit/artifact/payload.h"
+#include "core/formats/tflite/builder.h"
+#include "core/formats/tflite/file.h"
+#include "os/files.h"
 #include "tests/programs/servers.h"
 #include "tests/support/files.h"
 

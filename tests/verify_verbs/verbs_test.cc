@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
-#include "core/os/files.h"
-#include "core/tflite/builder.h"
-#include "core/verify/tensor_files.h"
-#include "core/verify/verifier.h"
+#include "core/check/verify/tensor_files.h"
+#include "core/check/verify/verifier.h"
+#include "core/formats/tflite/builder.h"
+#include "os/files.h"
 #include "tests/programs/process.h"
 #include "tests/support/files.h"
 

@@ -8,9 +8,9 @@
 #include <map>
 #include <tuple>
 
-#include "core/os/files.h"
-#include "core/os/flags.h"
-#include "core/verify/numpy_files.h"
+#include "core/check/verify/numpy_files.h"
+#include "os/files.h"
+#include "os/flags.h"
 #include "tests/fuzz/models/trial.h"
 
 namespace carina::fuzz {

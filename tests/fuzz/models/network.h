@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "core/tflite/builder.h"
+#include "core/formats/tflite/builder.h"
 
 namespace carina::fuzz {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/tflite/file.h"
+#include "core/formats/tflite/file.h"
 #include "tests/fuzz/models/network.h"
 
 namespace carina::fuzz {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <random>
 
+#include "core/check/sim/fault.h"
 #include "core/compile.h"
 #include "core/config/config.h"
-#include "core/sim/fault.h"
-#include "core/tflite/file.h"
+#include "core/formats/tflite/file.h"
 
 namespace carina::fuzz {
 namespace {

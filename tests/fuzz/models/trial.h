@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/verify/verifier.h"
+#include "core/check/verify/verifier.h"
 #include "tests/fuzz/models/recipe.h"
 
 namespace carina::fuzz {

@@ -1,11 +1,11 @@
 // Compiled files, through loading, the rule checker and the simulator. The simulator must stand illegal streams too.
 
-#include "core/verify/artifact.h"
+#include "core/check/verify/artifact.h"
 
 #include "core/base/error.h"
-#include "core/isa/stream.h"
-#include "core/verify/deployment.h"
-#include "core/verify/runtime.h"
+#include "core/check/verify/deployment.h"
+#include "core/check/verify/runtime.h"
+#include "core/hardware/isa/stream.h"
 #include "tests/fuzz/parsers/entry.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -3,7 +3,7 @@
 
 #include <google/protobuf/stubs/logging.h>
 
-#include "core/firmware/header.h"
+#include "core/formats/firmware/header.h"
 #include "proto/convert/compare.h"
 #include "proto/convert/report.h"
 #include "proto/convert/text.h"

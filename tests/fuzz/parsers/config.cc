@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/compile.h"
-#include "core/tflite/builder.h"
+#include "core/formats/tflite/builder.h"
 #include "tests/fuzz/parsers/entry.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/check/sim/fault.h"
+#include "core/check/verify/verifier.h"
 #include "core/compile.h"
 #include "core/config/config.h"
-#include "core/sim/fault.h"
-#include "core/verify/verifier.h"
 #include "tests/fuzz/parsers/entry.h"
 
 namespace carina {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/os/files.h"
-#include "core/tflite/builder.h"
+#include "core/formats/tflite/builder.h"
+#include "os/files.h"
 #include "server/base/log.h"
 #include "server/jobs/caching_runner.h"
 #include "server/jobs/service.h"

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "core/tflite/builder.h"
+#include "core/formats/tflite/builder.h"
 #include "tests/fuzz/models/trial.h"
 
 namespace carina::fuzz {

@@ -1,0 +1,1 @@
+carina_library(verify carina_frontend carina_rules)

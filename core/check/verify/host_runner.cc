@@ -1,0 +1,180 @@
+#include "core/check/verify/host_runner.h"
+
+#include <algorithm>
+
+#include "core/frontend/tflite/float_kernels.h"
+#include "core/frontend/tflite/import.h"
+#include "core/frontend/tflite/node.h"
+
+namespace carina {
+namespace {
+
+constexpr int64_t kMaxLoopIterations = 1'000'000;
+
+bool IsTrue(std::span<const Tensor> condition) {
+  if (condition.empty() || condition[0].bytes().size() != 1) throw InputError("a condition is not one boolean");
+  return condition[0].bytes()[0] != 0;
+}
+
+int64_t HandleOf(std::span<const Tensor> operands, size_t count) {
+  if (operands.size() != count || operands[0].bytes().size() != 4) throw InputError("a variable's handle is missing");
+  return Load<int32_t>(operands[0].bytes().data());
+}
+
+// Checks what a subgraph or a kernel has been given against the type that the file declares.
+Tensor AsDeclared(const Tensor& tensor, const tflite::Tensor& declared) {
+  const TensorType type = GraphTypeOf(declared);
+  if (std::ssize(tensor.bytes()) != type.size_bytes()) {
+    throw InputError("tensor '{}' is {}, but gets {} bytes", declared.name, ToString(type), tensor.bytes().size());
+  }
+  return tensor.As(type);
+}
+
+}  // namespace
+
+std::vector<Tensor> HostRunner::Run(int subgraph, std::span<const Tensor> inputs) {
+  if (!graphs_.contains(subgraph)) graphs_[subgraph] = source_.Import(subgraph).graph;
+  const tflite::Subgraph& declared = source_.model().subgraphs.at(subgraph);
+  if (inputs.size() != declared.inputs.size()) {
+    throw InputError("subgraph {} has {} inputs, but gets {}", subgraph, declared.inputs.size(), inputs.size());
+  }
+  for (size_t k = 0; k < inputs.size(); ++k) AsDeclared(inputs[k], declared.tensors[declared.inputs[k]]);
+  const Graph& graph = graphs_[subgraph];
+  std::vector<Tensor> outputs = RunGraph(subgraph, graph, inputs);
+  // A variable, or an empty tensor that nothing writes, is no output of the graph.
+  for (int k = 0; source_.has_cpu() && k < std::ssize(declared.outputs); ++k) {
+    if (std::ranges::none_of(graph.outputs, [&](const auto& port) { return port.tensor == declared.outputs[k]; }))
+      outputs.insert(outputs.begin() + k, VariableOf(subgraph, declared.outputs[k]));
+  }
+  return outputs;
+}
+
+const Tensor& HostRunner::VariableOf(int subgraph, int tensor) {
+  return variables_.try_emplace({subgraph, tensor}, source_.InitialContents(subgraph, tensor)).first->second;
+}
+
+std::vector<Tensor> HostRunner::RunGraph(int subgraph, const Graph& graph, std::span<const Tensor> inputs) {
+  std::vector<Tensor> before;
+  for (const Variable& variable : graph.variables) before.push_back(VariableOf(subgraph, variable.tensor));
+  Interpretation run = Interpret(graph, inputs, before, KernelFor(subgraph));
+  for (size_t k = 0; k < before.size(); ++k) variables_[{subgraph, graph.variables[k].tensor}] = run.variables[k];
+  // A result may refer to the bytes of an operand, which the caller need not keep.
+  for (Tensor& output : run.outputs) output = Tensor(output.type(), {output.bytes().begin(), output.bytes().end()});
+  return run.outputs;
+}
+
+HostKernel HostRunner::KernelFor(int subgraph) {
+  return [this, subgraph](const Host& host, std::span<const Tensor> operands) {
+    std::map<int, Tensor> inputs;
+    for (size_t k = 0; k < operands.size(); ++k) inputs[host.inputs[k].tensor] = operands[k];
+    return RunOperator(subgraph, host.source_operator, inputs);
+  };
+}
+
+std::vector<Tensor> HostRunner::RunOperator(int subgraph, int op, const std::map<int, Tensor>& inputs) {
+  const tflite::Subgraph& graph = source_.model().subgraphs.at(subgraph);
+  const tflite::Operator& kept = graph.operators.at(op);
+  std::vector<Tensor> operands(kept.inputs.size());
+  for (size_t k = 0; k < operands.size(); ++k) {
+    if (kept.inputs[k] == tflite::kOmitted) continue;
+    const tflite::Tensor& declared = graph.tensors[kept.inputs[k]];
+    if (declared.is_constant()) operands[k] = ContentsOf(declared);
+    if (declared.is_variable && !declared.is_constant()) operands[k] = VariableOf(subgraph, kept.inputs[k]);
+    if (inputs.contains(kept.inputs[k])) operands[k] = AsDeclared(inputs.at(kept.inputs[k]), declared);
+  }
+  std::optional<std::vector<Tensor>> results = RunControl(kept, operands);
+  if (std::optional<Tensor> result = RunFloatKernel(graph, kept, operands)) results = {std::move(*result)};
+  if (!results) results = RunImported(subgraph, op, operands);
+  if (results->size() != kept.outputs.size()) {
+    throw InputError("operator {} {} has {} outputs, but gives {}", op, kept.name(), kept.outputs.size(),
+                     results->size());
+  }
+  for (size_t k = 0; k < results->size(); ++k)
+    (*results)[k] = AsDeclared((*results)[k], graph.tensors[kept.outputs[k]]);
+  return *results;
+}
+
+// Imports the operator alone, with its operands as constants. Floats that are only moved pass as int32.
+std::vector<Tensor> HostRunner::RunImported(int subgraph, int op, std::span<const Tensor> operands) {
+  const tflite::Subgraph& whole = source_.model().subgraphs[subgraph];
+  const tflite::Operator& kept = whole.operators[op];
+  tflite::Subgraph alone{.operators = {kept}};
+  tflite::Operator& renumbered = alone.operators.front();
+  std::map<int, int> numbers;
+  std::vector<int> originals;
+  for (std::vector<int>* list : {&renumbered.inputs, &renumbered.outputs, &renumbered.intermediates}) {
+    for (int& tensor : *list) {
+      if (tensor == tflite::kOmitted) continue;
+      if (numbers.try_emplace(tensor, originals.size()).second) {
+        originals.push_back(tensor);
+        alone.tensors.push_back(whole.tensors[tensor]);
+      }
+      tensor = numbers[tensor];
+    }
+  }
+  alone.outputs = renumbered.outputs;
+  for (size_t k = 0; k < operands.size(); ++k) {
+    if (operands[k].bytes().empty()) continue;
+    tflite::Tensor& tensor = alone.tensors[renumbered.inputs[k]];
+    if (!tensor.is_constant() && !tensor.is_variable) tensor.data = operands[k].bytes();
+  }
+  const TfliteImporter* importer = FindTfliteImporter(kept.type);
+  for (tflite::Tensor& tensor : alone.tensors) {
+    if (importer != nullptr && importer->only_moves && tensor.type == tflite::ElementType::kFloat32) {
+      tensor.type = tflite::ElementType::kInt32;
+    }
+  }
+  Graph graph = ImportTflite(alone, subgraph, {}).graph;
+  for (Variable& variable : graph.variables) variable.tensor = originals[variable.tensor];
+  for (const Operation& operation : graph.operations) {
+    if (const auto* host = std::get_if<Host>(&operation.op)) {
+      throw InputError("operator {} {} runs on the CPU, and there is no kernel for it here: {}", op, kept.name(),
+                       host->reason);
+    }
+  }
+  return RunGraph(subgraph, graph, {});
+}
+
+std::vector<Tensor> HostRunner::Call(int64_t subgraph, std::span<const Tensor> inputs) {
+  return call_ ? call_(static_cast<int>(subgraph), inputs) : Run(static_cast<int>(subgraph), inputs);
+}
+
+std::optional<std::vector<Tensor>> HostRunner::RunControl(const tflite::Operator& op, std::vector<Tensor> operands) {
+  const tflite::Options& options = op.options;
+  if (op.type == "IF" && options.table == "IfOptions") {
+    const int64_t branch = options.Int(IsTrue(operands) ? "then_subgraph_index" : "else_subgraph_index");
+    return Call(branch, std::span(operands).subspan(1));
+  }
+  if (op.type == "WHILE" && options.table == "WhileOptions") {
+    const int64_t before = iterations_;
+    while (IsTrue(Call(options.Int("cond_subgraph_index"), operands))) {
+      if (++iterations_ - before > kMaxLoopIterations) {
+        throw InputError("a WHILE loop has not ended after {} iterations, with those of the loops in it",
+                         kMaxLoopIterations);
+      }
+      operands = Call(options.Int("body_subgraph_index"), operands);
+    }
+    return operands;
+  }
+  if (op.type == "CALL_ONCE" && options.table == "CallOnceOptions") {
+    if (called_once_.insert(options.Int("init_subgraph_index")).second) Call(options.Int("init_subgraph_index"), {});
+    return std::vector<Tensor>();
+  }
+  if (op.type == "VAR_HANDLE") {
+    const std::string name = options.Get<std::string>("container") + '\0' + options.Get<std::string>("shared_name");
+    const int64_t handle = handles_.try_emplace(name, handles_.size()).first->second;
+    return std::vector{Tensor::FromValues({DataType::kInt32, {}}, {&handle, 1})};
+  }
+  if (op.type == "ASSIGN_VARIABLE") {
+    const int64_t handle = HandleOf(operands, 2);
+    resources_[handle] = Tensor(operands[1].type(), {operands[1].bytes().begin(), operands[1].bytes().end()});
+    return std::vector<Tensor>();
+  }
+  if (op.type == "READ_VARIABLE") {
+    if (!resources_.contains(HandleOf(operands, 1))) throw InputError("a variable is read before it is assigned");
+    return std::vector{resources_[HandleOf(operands, 1)]};
+  }
+  return std::nullopt;
+}
+
+}  // namespace carina

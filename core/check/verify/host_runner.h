@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/frontend/source.h"
+#include "core/graph/ir/interpreter.h"
+
+namespace carina {
+
+// Runs a model on the host, as the reference for its compiled form. It has every operator that can be imported,
+// control flow, resource variables, conversions, and the elementwise and data-moving float operators. Any other
+// throws an InputError that names it. Variables keep their contents from one call to the next. Not thread-safe.
+class HostRunner {
+ public:
+  using SubgraphCall = std::function<std::vector<Tensor>(int subgraph, std::span<const Tensor> inputs)>;
+
+  // `source` must outlive the runner. Control flow runs its subgraphs through `call`, or else through Run().
+  explicit HostRunner(const Source& source, SubgraphCall call = {}) : source_(source), call_(std::move(call)) {}
+
+  // The outputs of a subgraph, by import and interpretation.
+  std::vector<Tensor> Run(int subgraph, std::span<const Tensor> inputs);
+
+  // The outputs of one operator. `inputs` has, by tensor index, those of its inputs that are no constants or variables.
+  std::vector<Tensor> RunOperator(int subgraph, int op, const std::map<int, Tensor>& inputs);
+
+  // RunOperator() for Interpret().
+  HostKernel KernelFor(int subgraph);
+
+  // The present contents of a variable that the CPU keeps.
+  const Tensor& VariableOf(int subgraph, int tensor);
+
+ private:
+  std::vector<Tensor> Call(int64_t subgraph, std::span<const Tensor> inputs);
+  std::vector<Tensor> RunGraph(int subgraph, const Graph& graph, std::span<const Tensor> inputs);
+  std::vector<Tensor> RunImported(int subgraph, int op, std::span<const Tensor> operands);
+  std::optional<std::vector<Tensor>> RunControl(const tflite::Operator& op, std::vector<Tensor> operands);
+
+  const Source& source_;
+  SubgraphCall call_;
+  std::map<int, Graph> graphs_;
+  std::map<std::pair<int, int>, Tensor> variables_;  // By subgraph and tensor.
+  std::map<std::string, int64_t> handles_;
+  std::map<int64_t, Tensor> resources_;
+  std::set<int64_t> called_once_;
+  int64_t iterations_ = 0;  // Of all loops so far.
+};
+
+}  // namespace carina

@@ -1,0 +1,108 @@
+// What the source model computes.
+
+#include <algorithm>
+#include <random>
+
+#include "core/base/error.h"
+#include "core/base/math.h"
+#include "core/check/verify/host_runner.h"
+#include "core/check/verify/verifier.h"
+#include "core/frontend/tflite/node.h"
+
+namespace carina::verify {
+namespace {
+
+// The values that inputs are drawn from. An empty range stands for the whole type.
+struct InputRanges {
+  Range narrow, wide;  // For up to 16 bits, and for more.
+};
+
+constexpr InputRanges kInputRanges[] = {{{}, {-1000, 1001}}, {{}, {1, 8}},     {{}, {0, 2}},
+                                        {{0, 8}, {0, 8}},    {{1, 2}, {1, 2}}, {{0, 1}, {0, 1}}};
+
+// Plain noise drives many networks into one saturated answer, which hides a fault. So all but the first inference hold
+// their values for a while, around a level and with a contrast of their own.
+struct Texture {
+  int64_t hold = 1, level = 0;
+  int fade = 0;  // Bits by which the contrast is lowered.
+};
+
+Bytes DrawInput(const tflite::Tensor& declared, const InputRanges& ranges, bool is_plain, std::mt19937& random) {
+  const TensorType type = GraphTypeOf(declared);
+  const int64_t size = SizeOf(type.element);
+  Range range = size > 2 ? ranges.wide : ranges.narrow;
+  if (declared.type == tflite::ElementType::kBool) range = {0, 2};
+  Texture texture;
+  if (range.empty()) {
+    range = {IsSigned(type.element) ? -Pow2(8 * size - 1) : 0};
+    range.end = range.begin + Pow2(8 * size);
+    if (!is_plain) texture = {Pow2(random() % 8), static_cast<int64_t>(random()), static_cast<int>(random() % 3)};
+  }
+  const int64_t spread = range.size() >> texture.fade,
+                lowest = range.begin + texture.level % (range.size() - spread + 1);
+
+  Bytes bytes(type.size_bytes());
+  for (int64_t i = 0; i < type.elements(); ++i) {
+    const int64_t value = lowest + static_cast<int64_t>(random()) % spread;
+    if (i >= type.depth() && random() % texture.hold != 0) {
+      std::memcpy(&bytes[i * size], &bytes[(i - type.depth()) * size], size);
+    } else if (type.element == DataType::kFloat32) {
+      Store(&bytes[i * size], static_cast<float>(value) / 256);
+    } else {
+      std::memcpy(&bytes[i * size], &value, size);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<Inference> RunSource(const Source& source, std::span<const std::vector<Bytes>> inputs) {
+  const tflite::Subgraph& graph = source.model().subgraphs[0];
+  HostRunner runner(source);
+  std::vector<Inference> inferences;
+  for (const std::vector<Bytes>& set : inputs) {
+    if (set.size() != graph.inputs.size())
+      throw InputError("the model has {} inputs, but gets {}", graph.inputs.size(), set.size());
+    std::vector<Tensor> tensors;
+    for (size_t k = 0; k < set.size(); ++k) {
+      const TensorType type = GraphTypeOf(graph.tensors[graph.inputs[k]]);
+      if (std::ssize(set[k]) != type.size_bytes()) {
+        throw InputError("input {} is {}, which takes {} bytes, but gets {}", k, ToString(type), type.size_bytes(),
+                         set[k].size());
+      }
+      tensors.push_back(Tensor::Borrow(type, set[k]));
+    }
+    std::vector<Bytes>& outputs = inferences.emplace_back(Inference{set}).outputs;
+    for (const Tensor& output : runner.Run(0, tensors))
+      outputs.emplace_back(output.bytes().begin(), output.bytes().end());
+  }
+  return inferences;
+}
+
+int UsualInferenceCount(const Source& source) {
+  int64_t elements = 1;
+  for (const tflite::Tensor& tensor : source.model().subgraphs[0].tensors) elements += tensor.elements();
+  return static_cast<int>(std::clamp<int64_t>(8'000'000 / elements, 2, 32));
+}
+
+std::vector<Inference> RunSourceOnSeededInputs(const Source& source, uint32_t seed, int count) {
+  const tflite::Subgraph& graph = source.model().subgraphs[0];
+  std::optional<InputError> first_error;
+  for (const InputRanges& ranges : kInputRanges) {
+    std::mt19937 random(seed);
+    std::vector<std::vector<Bytes>> inputs(count);
+    for (std::vector<Bytes>& set : inputs) {
+      for (const int input : graph.inputs)
+        set.push_back(DrawInput(graph.tensors[input], ranges, &set == inputs.data(), random));
+    }
+    try {
+      return RunSource(source, inputs);
+    } catch (const InputError& error) {
+      if (!first_error) first_error = error;
+    }
+  }
+  throw InputError("{}", first_error->what());
+}
+
+}  // namespace carina::verify

@@ -1,1 +1,0 @@
-carina_library(command carina_npu carina_weights carina_isa)

@@ -1,1 +1,0 @@
-carina_library(export carina_ir carina_tflite carina_target)

@@ -1,0 +1,1 @@
+carina_library(npz carina_base)

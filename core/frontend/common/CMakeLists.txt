@@ -1,0 +1,1 @@
+carina_library(frontend_common carina_ir)

@@ -1,0 +1,35 @@
+#pragma once
+
+// What every importer takes and gives.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/graph/ir/graph.h"
+#include "core/report.h"
+
+namespace carina {
+
+// Why an operator cannot run on the NPU, and what the user could change.
+struct Refusal {
+  std::string reason, remedy;
+};
+
+struct ImportOptions {
+  bool allow_inexact = false;
+  std::vector<std::string> cpu_operator_types;  // As in "CONV_2D".
+  // Operators that the back end could not lower, by index. They become Host, or for TOSA an InputError.
+  std::map<int, Refusal> kept;
+};
+
+struct Imported {
+  // Nothing in it is dead. Operators whose operands are all constant are folded, unless they are layers.
+  Graph graph;
+  std::vector<OperatorNote> inexact;
+  std::vector<std::string> warnings;
+  // If a warning explains that the subgraph computes in floating point: the CPU operators that it covers.
+  std::vector<int> covered_by_warning;
+};
+
+}  // namespace carina

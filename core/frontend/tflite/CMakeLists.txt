@@ -1,0 +1,1 @@
+carina_library(frontend_tflite carina_frontend_common carina_tflite)

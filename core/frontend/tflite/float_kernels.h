@@ -1,0 +1,22 @@
+#pragma once
+
+// TFLite's elementwise floating-point kernels. They fill tables, and run CPU operators for verification.
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "core/base/tensor.h"
+#include "core/formats/tflite/model.h"
+
+namespace carina {
+
+// The function of an operator with one operand, such as EXP or GELU. Empty for other operators.
+std::function<float(float)> FloatFunctionOf(const tflite::Operator& op);
+
+// The result of such an operator, of elementwise arithmetic, of L2_POOL_2D, or of a conversion to or from float32;
+// otherwise nothing. There is a tensor for each input, whose shape need not be the file's.
+std::optional<Tensor> RunFloatKernel(const tflite::Subgraph& subgraph, const tflite::Operator& op,
+                                     std::span<const Tensor> inputs);
+
+}  // namespace carina

@@ -1,0 +1,14 @@
+#pragma once
+
+// Rewrites each primitive, exactly, into forms of which the target can run each as one operation. A rule that finds no
+// such form throws Unsupported, and that sentence is the diagnostic: there is no other list of what is supported.
+
+#include <vector>
+
+#include "core/graph/passes/rewriter.h"
+
+namespace carina {
+
+std::vector<Rule> LegaliseRules();
+
+}  // namespace carina

@@ -1,0 +1,1 @@
+carina_library(command carina_operation carina_weights carina_isa)

@@ -1,0 +1,1 @@
+carina_library(operation carina_target)

@@ -1,1 +1,0 @@
-carina_library(import carina_ir carina_tflite carina_tosa)

@@ -1,0 +1,1 @@
+carina_add_subdirectories()

@@ -1,0 +1,1 @@
+carina_library(program carina_operation)

@@ -1,1 +1,0 @@
-carina_library(npu carina_ir carina_target)

@@ -1,9 +1,0 @@
-#include "core/sim/fault.h"
-
-namespace carina::sim {
-
-void ThrowFault(Rule rule, fmt::string_view format, fmt::format_args args) {
-  throw Fault(rule, "{}", fmt::vformat(format, args));
-}
-
-}  // namespace carina::sim

@@ -1,1 +1,0 @@
-carina_library(verify carina_import carina_rules)

@@ -1,0 +1,1 @@
+carina_test(artifact carina_artifact)

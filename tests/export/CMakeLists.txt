@@ -1,1 +1,0 @@
-carina_test(export carina_export)

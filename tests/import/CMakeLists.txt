@@ -1,1 +1,0 @@
-carina_test(import carina_verify)
