@@ -32,6 +32,10 @@ struct CompileOptions {
   // TFLite operator types to leave on the CPU, as in "CONV_2D".
   std::vector<std::string> cpu_operator_types;
   std::vector<std::string> disabled_passes;
+  // The most blocks by which an operation may run into the one before it. 0 makes each wait for the last.
+  std::optional<int> max_block_dependency;
+  // Takes the zero points of signed weights as 0, whatever the model says. That changes the results.
+  bool force_symmetric_weights = false;
 
   ArtifactFormat format = ArtifactFormat::kTflite;
   PayloadFormat payload_format = PayloadFormat::kCop1;
