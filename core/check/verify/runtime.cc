@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/check/sim/fault.h"
+#include "core/frontend/tflite/node.h"
 
 namespace carina::verify {
 namespace {

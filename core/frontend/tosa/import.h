@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/formats/tflite/model.h"
 #include "core/formats/tosa/model.h"
 #include "core/frontend/common/imported.h"
 

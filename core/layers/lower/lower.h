@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/base/error.h"
+#include "core/graph/ir/graph.h"
 #include "core/hardware/target/target.h"
 #include "core/layers/program/program.h"
 

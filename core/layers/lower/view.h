@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/graph/ir/graph.h"
 #include "core/layers/program/program.h"
 
 namespace carina {
