@@ -1,0 +1,2 @@
+carina_library(test_networks carina_config carina_tflite)
+target_compile_options(carina_test_networks PRIVATE -O0)

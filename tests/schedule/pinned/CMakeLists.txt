@@ -1,0 +1,1 @@
+carina_test(pinned carina_core carina_test_networks)
