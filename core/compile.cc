@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/math.h"
+#include "core/driver/legality.h"
 #include "core/driver/link.h"
 #include "core/driver/reporting.h"
 #include "core/emit/artifact/write.h"
@@ -89,6 +90,10 @@ Bytes CompileOrThrow(ByteView file, const CompileOptions& options, Executor& exe
     if (!source.value().has_cpu()) shown.subgraphs.resize(1);
     written = WriteArtifact(shown, model, options.format);
     return fmt::format("{} bytes", written.size());
+  });
+  runner.Run("check", [&] {
+    RequireLegal(written);
+    return std::string();
   });
   return written;
 }

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "core/base/overloaded.h"
-#include "core/emit/assemble/word_writer.h"
 #include "core/frontend/tflite/node.h"
+#include "core/hardware/assemble/word_writer.h"
 #include "core/hardware/command/tiling.h"
 
 namespace carina {

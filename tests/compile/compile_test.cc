@@ -6,9 +6,11 @@
 
 #include <algorithm>
 
+#include "core/base/error.h"
 #include "core/check/verify/runtime.h"
 #include "core/check/verify/verifier.h"
 #include "core/config/config.h"
+#include "core/driver/legality.h"
 #include "core/formats/tflite/builder.h"
 #include "core/formats/tflite/example.h"
 #include "core/hardware/isa/fields.h"
@@ -229,6 +231,19 @@ TEST(Compile, AnOperatorThatCannotBeLoweredStaysOnTheCpuWithARemedy) {
               ElementsAre(AllOf(Field(&OperatorNote::index, 1), Field(&OperatorNote::remedy, HasSubstr("U85")))));
   EXPECT_THAT(report.diagnostics, ElementsAre(Field(&Diagnostic::message, HasSubstr("op 1 DIV"))));
   EXPECT_EQ(report.npu_runs, 2);
+}
+
+TEST(Compile, ChecksItsOwnFileAndTakesABrokenRuleAsItsOwnFault) {
+  CompileResult result = Try(Bottleneck(), OptionsFor("ethos-u55-128"));
+  EXPECT_EQ(result.report.passes.back().name, "check");
+
+  const std::vector<uint32_t> words =
+      verify::LoadArtifact(result.artifact).subgraphs[0].npu_operators.begin()->second.payload.words;
+  const auto stream = std::ranges::search(result.artifact, AsBytes(words));
+  for (const isa::Command& command : isa::Decode(words)) {
+    if (command.code == isa::Code::kDmaWait) stream[4 * command.word] = static_cast<uint8_t>(isa::Code::kKernelWait);
+  }
+  EXPECT_THAT([&] { RequireLegal(result.artifact); }, testing::ThrowsMessage<InternalError>(HasSubstr("'dma-wait'")));
 }
 
 TEST(Compile, StopsAfterThePassInWhichItIsCancelled) {

@@ -47,6 +47,9 @@ void CheckChainMember(const Operation& op, std::span<const Operation> earlier) {
           "it does not read the chaining buffer as it was written");
   require(op.shape == first.shape && op.block == first.block && op.micro_block == first.micro_block,
           "the members of a chain differ in shape, block or micro-block");
+  require(op.ifm_depth_register == first.ifm_depth_register &&
+              op.accumulator_format_register == first.accumulator_format_register,
+          "IFM_DEPTH or ACC_FORMAT changes within a chain, whose members run together");
   const auto maps_read = [](const Operation& member) {
     return int{member.ifm.map.in_memory()} + int{member.ifm2.map.in_memory()};
   };

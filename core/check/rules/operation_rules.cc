@@ -1,5 +1,7 @@
 #include "core/check/rules/operation_rules.h"
 
+#include <algorithm>
+
 #include "core/check/sim/fault.h"
 
 namespace carina::rules {
@@ -114,12 +116,35 @@ void CheckAlignment(const Operation& op, bool u85) {
   Require(op.weights.empty() || !op.weights[0].bytes.empty(), Rule::kAlignment, "its weights are empty");
 }
 
+void CheckIdleTiles(const sim::FeatureMap& map, std::string_view name) {
+  if (!map.in_memory()) return;
+  Require(map.width0 <= std::max(map.shape.width, isa::kLargestIdleTile) &&
+              map.height0 <= std::max(map.shape.height, isa::kLargestIdleTile),
+          Rule::kPrecedent, "the first tile of its {} is {}x{}, larger than both the map and {}", name, map.height0,
+          map.width0, isa::kLargestIdleTile);
+  Require(map.width0 < map.shape.width || map.height1 == map.height0, Rule::kPrecedent,
+          "its {} is not split into columns, yet HEIGHT1 is not HEIGHT0", name);
+}
+
+// These registers should make no difference. But no manual says so, and Arm's streams never try it.
+void CheckPrecedent(const Operation& op, bool u85) {
+  CheckIdleTiles(op.ifm.map, "IFM");
+  CheckIdleTiles(op.ifm2.map, "IFM2");
+  CheckIdleTiles(op.ofm, "OFM");
+  if (!u85 && op.ofm.element_bytes == 4 && op.output.table.empty()) {
+    Require(op.signed_bounds == Range{INT16_MIN, INT16_MAX + 1}, Rule::kPrecedent,
+            "its OFM has 32 bits, and its bounds are {} and {}, not the widest", op.signed_bounds.begin,
+            op.signed_bounds.end - 1);
+  }
+}
+
 }  // namespace
 
 void CheckOperation(const Operation& op, const Accelerator& accelerator) {
   CheckKernel(op, accelerator.family() == Family::kU85);
   CheckPrecision(op, accelerator);
   CheckAlignment(op, accelerator.family() == Family::kU85);
+  CheckPrecedent(op, accelerator.family() == Family::kU85);
 }
 
 void CheckTransfer(const sim::Transfer& transfer, const Accelerator& accelerator) {

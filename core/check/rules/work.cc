@@ -36,9 +36,17 @@ Footprint FootprintOf(const sim::Transfer& transfer, const sim::TransferSide& si
 
 bool HaveSameElements(const FeatureMap& a, const FeatureMap& b) {
   if (a.region != b.region || a.shape != b.shape || a.element_bytes != b.element_bytes) return false;
-  for (int64_t y = 0; y < a.shape.height; ++y) {
-    for (int64_t x = 0; x < a.shape.width; ++x) {
-      // Addresses are linear in a brick and from brick to brick, so the two ends settle the channels between.
+  // Within a tile addresses are linear, so the positions at the borders of both maps' tiles settle those between.
+  const auto borders = [](int64_t size, std::initializer_list<int64_t> splits) {
+    std::vector<int64_t> positions = {0, size - 1};
+    for (const int64_t split : splits) {
+      if (split < size) positions.insert(positions.end(), {split - 1, split});
+    }
+    return positions;
+  };
+  for (const int64_t y : borders(a.shape.height, {a.height0, a.height1, b.height0, b.height1})) {
+    for (const int64_t x : borders(a.shape.width, {a.width0, b.width0})) {
+      // They are also linear in a brick and from brick to brick.
       for (const int64_t c : {int64_t{0}, a.shape.depth - 1}) {
         if (a.Address(y, x, c) != b.Address(y, x, c)) return false;
       }

@@ -68,13 +68,8 @@ Operation Decoder::Issue(const isa::Command& command) {
   op.blockdep = r[Code::kBlockdep];
   op.upscale = static_cast<isa::Upscale>(r[Code::kIfmUpscale]);
   (u85 ? decoding::DecodeU85 : decoding::DecodeU55)(r, op);
-
-  // Strides of 0 can describe far more elements than any memory holds.
-  constexpr int64_t kMaxElements = int64_t{1} << 27;
-  const int64_t padded_input = op.y.Span(op.shape.height) * op.x.Span(op.shape.width) * op.ifm_depth;
-  Require(std::max({op.shape.volume(), padded_input, op.ifm.map.shape.volume(), op.ifm2.map.shape.volume()}) <=
-              kMaxElements,
-          Rule::kLimit, "it has a feature map of more than {} elements", kMaxElements);
+  op.ifm_depth_register = r.IfWritten(Code::kIfmDepthM1);
+  op.accumulator_format_register = r[Code::kAccFormat];
 
   registers_.NextEpoch();
   if (is_member) ForgetChainRegisters();

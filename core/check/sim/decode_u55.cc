@@ -37,6 +37,7 @@ void ReadActivation(const Registers& r, Operation& op) {
   const bool is_signed = clip == ClipType::kOfm ? op.ofm.is_signed : clip != ClipType::kUint8;
   const int64_t bytes = clip == ClipType::kOfm ? op.ofm.element_bytes : (clip == ClipType::kInt16 ? 2 : 1);
   const Range clamp{r.Value(Code::kActivationMin, is_signed), r.Value(Code::kActivationMax, is_signed) + 1};
+  op.signed_bounds = {r.Value(Code::kActivationMin, true), r.Value(Code::kActivationMax, true) + 1};
 
   const auto first_table = static_cast<uint32_t>(isa::u55::Function::kTable);
   if (function >= first_table) {

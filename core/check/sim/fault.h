@@ -27,6 +27,7 @@ enum class Rule : uint8_t {
   kKernelWait,
   kBlockdep,
   kStream,
+  kPrecedent,
   // Found in the file around them.
   kPayload,
   kPlan,
@@ -38,10 +39,10 @@ enum class Rule : uint8_t {
 };
 
 constexpr std::string_view NameOf(Rule rule) {
-  constexpr std::string_view kNames[] = {"field",    "unset",       "kernel",   "precision", "alignment", "overlap",
-                                         "lut",      "block",       "shram",    "buffers",   "chain",     "dma",
-                                         "dma-wait", "kernel-wait", "blockdep", "stream",    "payload",   "plan",
-                                         "weights",  "undefined",   "unknown",  "limit"};
+  constexpr std::string_view kNames[] = {"field",    "unset",       "kernel",    "precision", "alignment", "overlap",
+                                         "lut",      "block",       "shram",     "buffers",   "chain",     "dma",
+                                         "dma-wait", "kernel-wait", "blockdep",  "stream",    "precedent", "payload",
+                                         "plan",     "weights",     "undefined", "unknown",   "limit"};
   return kNames[static_cast<int>(rule)];
 }
 

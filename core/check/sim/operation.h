@@ -98,6 +98,11 @@ struct Operation {
   int blockdep = 0;
   int ib_end = 0, ifm2_ib_start = 0, ab_start = 0;  // U55 only.
 
+  // Registers as they stand, whether or not they have a meaning for this operation.
+  std::optional<uint16_t> ifm_depth_register;
+  uint16_t accumulator_format_register = 0;
+  Range signed_bounds;  // ACTIVATION_MIN up to ACTIVATION_MAX, on a U55 or U65.
+
   // Set if the result on hardware is not known: what the operation does, as a noun phrase.
   std::string_view unknown;
 

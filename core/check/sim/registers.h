@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "core/hardware/isa/stream.h"
 #include "core/hardware/target/accelerator.h"
@@ -27,6 +28,9 @@ class Registers {
   void NextEpoch() { ++epoch_; }
 
   uint16_t operator[](isa::Code code) const { return Read(code).parameter; }
+  std::optional<uint16_t> IfWritten(isa::Code code) const {
+    return slots_[IndexOf(code)].written ? std::optional((*this)[code]) : std::nullopt;
+  }
   int64_t PlusOne(isa::Code code) const { return int64_t{(*this)[code]} + 1; }
   // As 16 bits with or without a sign.
   int64_t Value(isa::Code code, bool is_signed) const;

@@ -69,6 +69,12 @@ class Simulator::Execution {
 
   void Execute(const Operation& op) {
     Require(op.unknown.empty(), Rule::kUnknown, "the hardware's result is not known for {}", op.unknown);
+    // Strides of 0 can describe far more elements than any memory holds.
+    constexpr int64_t kMaxElements = int64_t{1} << 27;
+    const int64_t padded_input = op.y.Span(op.shape.height) * op.x.Span(op.shape.width) * op.ifm_depth;
+    Require(std::max({op.shape.volume(), padded_input, op.ifm.map.shape.volume(), op.ifm2.map.shape.volume()}) <=
+                kMaxElements,
+            Rule::kLimit, "it has a feature map of more than {} elements", kMaxElements);
     simulator_.Spend(100 * op.shape.volume());
     simulator_.Spend(op.shape.volume() * op.y.taps() * op.x.taps() * (op.sums_depth() ? op.ifm_depth : 1));
     std::span<const int16_t> weights;

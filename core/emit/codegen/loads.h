@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "core/emit/assemble/stream.h"
 #include "core/emit/codegen/constants.h"
+#include "core/hardware/assemble/stream.h"
 
 namespace carina {
 

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "core/emit/assemble/stream.h"
 #include "core/emit/codegen/constants.h"
+#include "core/hardware/assemble/stream.h"
 
 namespace carina {
 

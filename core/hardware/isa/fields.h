@@ -16,6 +16,8 @@ struct Field {
 };
 
 inline constexpr uint16_t kStopParameter = 0xFFFF;
+// A tile may be larger than its map, but in Arm's streams then no higher or wider than this.
+inline constexpr int64_t kLargestIdleTile = 32768;
 inline constexpr int64_t kMaxStreamWords = (int64_t{1} << 22) - 1;
 inline constexpr int64_t kTableMemoryBytes = 2048;
 inline constexpr int64_t kBrickDepth = 16;

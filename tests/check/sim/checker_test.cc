@@ -1,6 +1,6 @@
 #include "core/check/rules/checker.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "core/check/sim/fault.h"
 #include "tests/check/sim/stream_builder.h"
@@ -87,6 +87,41 @@ TEST_P(Checker, FindsFaultsOfOneFamily) {
   } else {
     EXPECT_EQ(Verdict(stream.Set(Code::kIfm2Precision, 1 | isa::u85::kStorage.mask()).Issue()), "field");
   }
+}
+
+TEST_P(Checker, HoldsIdleRegistersToPrecedent) {
+  const auto with_tile = [&](int64_t width, int64_t height0, int64_t height1) {
+    StreamBuilder stream = Add(Stream(), 0, 256, 512);
+    stream.Set(Code::kIfmWidth0M1, width - 1).Set(Code::kIfmHeight0M1, height0 - 1);
+    return Verdict(stream.Set(Code::kIfmHeight1M1, height1 - 1).Issue());
+  };
+  EXPECT_EQ(with_tile(32768, 32768, 32768), "legal");
+  EXPECT_EQ(with_tile(32769, 8, 8), "precedent");
+  EXPECT_EQ(with_tile(2, 32769, 32769), "precedent");
+  EXPECT_EQ(with_tile(2, 8, 1), "precedent");
+
+  StreamBuilder wide = Stream();
+  wide.Elementwise(isa::ElementwiseMode::kAdd, {8, 2, 16}, {0}, {256}, {512, DataType::kInt32});
+  EXPECT_EQ(Verdict(StreamBuilder(wide).Issue()), "legal");
+  EXPECT_EQ(Verdict(wide.Set(Code::kActivationMax, 127).Issue()),
+            accelerator().family() == Family::kU55 ? "precedent" : "legal");
+}
+
+TEST(Chain, KeepsTheDepthAndAccumulatorFormatOfItsFirstMember) {
+  const Accelerator& accelerator = *FindAccelerator("ethos-u85-256");
+  const auto check = [&](Code changed, int64_t value) {
+    const int64_t link = 1 | int64_t{1} << isa::kFormat.shift | static_cast<int64_t>(isa::u85::Storage::kChained) << isa::u85::kStorage.shift;
+    StreamBuilder stream(accelerator);
+    stream.Elementwise(isa::ElementwiseMode::kAdd, {8, 2, 16}, {0}, {256}, {512});
+    stream.Set(Code::kOfmPrecision, link | isa::kGlobalScale.mask()).Set(Code::kOfmRegion, 0).Issue();
+    stream.Elementwise(isa::ElementwiseMode::kAdd, {8, 2, 16}, {0}, {256}, {512});
+    stream.Set(Code::kIfmPrecision, link).Set(Code::kIfmRegion, 0).Set(changed, value).Issue();
+    CheckStream(stream.Finish(), {&accelerator, {0, 2048}});
+  };
+  const auto changes = testing::ThrowsMessage<sim::Fault>(testing::HasSubstr("changes within a chain"));
+  EXPECT_NO_THROW(check(Code::kIfmDepthM1, 15));
+  EXPECT_THAT([&] { check(Code::kIfmDepthM1, 7); }, changes);
+  EXPECT_THAT([&] { check(Code::kAccFormat, 3 << isa::u85::kMicroBlock.shift | 1); }, changes);
 }
 
 INSTANTIATE_TEST_SUITE_P(BothFamilies, Checker, testing::Values("ethos-u55-128", "ethos-u85-256"),

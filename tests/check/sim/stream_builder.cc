@@ -18,7 +18,8 @@ void StreamBuilder::SetMap(const isa::MapRegisters& registers, const Hwc& shape,
   Set(registers.precision,
       (IsSigned(map.type) ? 1 : 0) | (is_ofm ? width << 1 | isa::kGlobalScale.mask() : width << 2));
   Set(registers.zero_point, 0).Set(registers.region, isa::kScratchRegion);
-  Set(registers.width0_m1, shape.width - 1).Set(registers.height0_m1, shape.height - 1).Set(registers.height1_m1, 0);
+  Set(registers.width0_m1, shape.width - 1).Set(registers.height0_m1, shape.height - 1);
+  Set(registers.height1_m1, shape.height - 1);
   for (const Code base : registers.base) Set(base, 0, map.address);
   Set(registers.stride_c, 0, size).Set(registers.stride_x, 0, size * shape.depth);
   Set(registers.stride_y, 0, size * shape.depth * shape.width);
@@ -35,8 +36,8 @@ StreamBuilder& StreamBuilder::Elementwise(isa::ElementwiseMode mode, const Hwc& 
   Set(Code::kIfmUpscale, 0).Set(Code::kIfm2Broadcast, 0).Set(Code::kBlockdep, 0);
   Set(Code::kOfmScale, 0, 1).Set(Code::kOpaScale, 0, 1).Set(Code::kOpbScale, 0, 1);
   const bool is_wide = SizeOf(result.type) > 2;
-  Set(Code::kActivationMin, is_wide ? 0 : MinOf(result.type))
-      .Set(Code::kActivationMax, is_wide ? 0 : MaxOf(result.type));
+  Set(Code::kActivationMin, is_wide ? INT16_MIN : MinOf(result.type))
+      .Set(Code::kActivationMax, is_wide ? INT16_MAX : MaxOf(result.type));
   if (accelerator_.family() == Family::kU85) {
     Set(Code::kAccFormat, 3 << isa::u85::kMicroBlock.shift).Set(Code::kIfmBroadcast, 0);
     return Set(Code::kActivation, is_wide ? isa::u85::kNoClip.mask() : 0);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/emit/assemble/registers.h"
+#include "core/hardware/assemble/registers.h"
 #include "core/hardware/command/tiling.h"
 
 namespace carina {
@@ -35,7 +35,8 @@ void WriteU85Input(WordWriter& writer, const Kernel& kernel, size_t stage_index,
     bricks = map.bricks;
     broadcast = BroadcastOf(map.shape, kernel.shape());
     writer.SetMap(registers, map);
-    if (position == 0) writer.Set(Code::kIfmDepthM1, map.shape.depth - 1);
+    // The members of a chain run together, so the later ones leave the depth as the first has set it.
+    if (position == 0 && stage_index == 0) writer.Set(Code::kIfmDepthM1, map.shape.depth - 1);
   });
   writer.Set(registers.zero_point, input.zero_point);
   writer.Set(registers.precision, PrecisionOf(input.map.type, bricks, isa::kIfmWidth) | Pack(u85::kStorage, storage));
@@ -152,7 +153,7 @@ StartWord WriteU85Stage(WordWriter& writer, const Kernel& kernel, size_t stage_i
   const auto* micro = std::ranges::find_if(u85::kMicroBlockShapes, [&](const u85::MicroBlockShape& shape) {
     return shape.height == tiling.micro_block.height && shape.width == tiling.micro_block.width;
   });
-  writer.Set(Code::kAccFormat, Pack(isa::kAccumulatorWidth, stage_index == 0 && layer.wide_accumulators ? 1 : 0) |
+  writer.Set(Code::kAccFormat, Pack(isa::kAccumulatorWidth, layer.wide_accumulators ? 1 : 0) |
                                    Pack(u85::kMicroBlock, micro - std::begin(u85::kMicroBlockShapes)));
   return U85StartOf(stage.function);
 }

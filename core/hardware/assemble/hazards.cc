@@ -1,4 +1,4 @@
-#include "core/emit/assemble/hazards.h"
+#include "core/hardware/assemble/hazards.h"
 
 #include <algorithm>
 

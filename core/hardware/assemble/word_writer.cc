@@ -1,4 +1,4 @@
-#include "core/emit/assemble/word_writer.h"
+#include "core/hardware/assemble/word_writer.h"
 
 #include "core/base/error.h"
 
@@ -45,9 +45,14 @@ void WordWriter::SetMap(const isa::MapRegisters& registers, const FeatureMap& ma
   EnsureAligned(registers.base[1], alignment);
   set_if(map.wraps(), registers.base[2], map.wrapped_base);
   EnsureAligned(registers.base[3], alignment);
-  SetAtLeast(registers.width0_m1, map.shape.width - 1);
-  map.wraps() ? Set(registers.height0_m1, map.wrap_row - 1) : SetAtLeast(registers.height0_m1, map.shape.height - 1);
-  Ensure(registers.height1_m1);
+  SetCoveringTile(registers.width0_m1, map.shape.width);
+  if (map.wraps()) {
+    Set(registers.height0_m1, map.wrap_row - 1);
+  } else {
+    SetCoveringTile(registers.height0_m1, map.shape.height);
+  }
+  // There is no tile 1, but Arm's streams always give it the height of tile 0.
+  Set(registers.height1_m1, static_cast<int64_t>(slot(registers.height0_m1).value()));
   set_if(map.shape.height > 1, registers.stride_y, map.stride_y);
   set_if(map.shape.width > 1 || map.bricks, registers.stride_x, map.stride_x);
   set_if(map.shape.depth > isa::kBrickDepth || !map.bricks, registers.stride_c, map.stride_c);
@@ -70,8 +75,11 @@ void WordWriter::EnsureAligned(isa::Code code, int64_t alignment) {
   if (!value || *value % alignment != 0 || *value > UINT32_MAX) SetAddress(code, 0);
 }
 
-void WordWriter::SetAtLeast(isa::Code code, int64_t value) {
-  if (slot(code) < static_cast<uint64_t>(value)) Set(code, std::max<int64_t>(value, UINT16_MAX));
+void WordWriter::SetCoveringTile(isa::Code code, int64_t size) {
+  // A new value is the largest allowed, so that it also serves the maps that follow.
+  const int64_t largest = std::max(size, isa::kLargestIdleTile);
+  const int64_t current = slot(code) ? static_cast<int64_t>(*slot(code)) + 1 : 0;
+  if (current < size || current > largest) Set(code, largest - 1);
 }
 
 }  // namespace carina

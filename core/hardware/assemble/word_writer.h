@@ -49,8 +49,8 @@ class WordWriter {
   void Write(isa::Code code, int64_t parameter, int64_t payload);
   // For an address or stride that nothing is read through. It stays aligned, in case the hardware checks.
   void EnsureAligned(isa::Code code, int64_t alignment);
-  // For a tile's size, where any size that covers the map will do.
-  void SetAtLeast(isa::Code code, int64_t value);
+  // For the height or width of a tile that must cover `size` rows or columns, and may be larger.
+  void SetCoveringTile(isa::Code code, int64_t size);
 
   const Accelerator& accelerator_;
   std::vector<uint32_t> words_;

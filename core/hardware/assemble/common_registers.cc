@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/math.h"
-#include "core/emit/assemble/registers.h"
+#include "core/hardware/assemble/registers.h"
 
 namespace carina {
 namespace {
@@ -72,8 +72,14 @@ void WriteClamp(WordWriter& writer, const npu::Stage& stage) {
   using enum isa::Code;
   writer.Set(kOfmZeroPoint, stage.requant.zero_point);
   if (SizeOf(stage.result) >= 4 && !stage.requant.table) {
-    writer.Ensure(kActivationMin, INT8_MIN);
-    writer.Ensure(kActivationMax, INT8_MAX);
+    // Nothing is clamped. A U85 has a flag for that; on the others, Arm's streams give the widest bounds.
+    if (writer.accelerator().family() == Family::kU85) {
+      writer.Ensure(kActivationMin, INT8_MIN);
+      writer.Ensure(kActivationMax, INT8_MAX);
+    } else {
+      writer.Set(kActivationMin, INT16_MIN);
+      writer.Set(kActivationMax, INT16_MAX);
+    }
     return;
   }
   const Bounds bounds = ClampOf(stage.requant, stage.result);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/base/math.h"
-#include "core/emit/assemble/hazards.h"
+#include "core/hardware/assemble/hazards.h"
 #include "core/hardware/command/footprint.h"
 #include "core/hardware/command/tiling.h"
 

@@ -1,6 +1,6 @@
 #include "core/base/error.h"
 #include "core/base/math.h"
-#include "core/emit/assemble/registers.h"
+#include "core/hardware/assemble/registers.h"
 #include "core/hardware/command/tiling.h"
 
 namespace carina {

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "core/emit/assemble/word_writer.h"
+#include "core/hardware/assemble/word_writer.h"
 
 namespace carina {
 

@@ -1,9 +1,9 @@
-#include "core/emit/assemble/stream.h"
+#include "core/hardware/assemble/stream.h"
 
 #include <utility>
 
-#include "core/emit/assemble/hazards.h"
-#include "core/emit/assemble/registers.h"
+#include "core/hardware/assemble/hazards.h"
+#include "core/hardware/assemble/registers.h"
 
 namespace carina {
 namespace {
