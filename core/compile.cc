@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/base/math.h"
+#include "core/driver/advice.h"
+#include "core/driver/device.h"
 #include "core/driver/legality.h"
 #include "core/driver/link.h"
 #include "core/driver/reporting.h"
@@ -19,6 +21,7 @@ void CheckOptions(const CompileOptions& options) {
   if (options.tensor_alignment < 16 || !IsPow2(options.tensor_alignment))
     throw InputError("the tensor alignment {} is not a power of two of at least 16", options.tensor_alignment);
   if (options.sram_budget_bytes.value_or(0) < 0) throw InputError("the SRAM budget is negative");
+  if (options.sram_size_bytes.value_or(0) < 0) throw InputError("the size of SRAM is negative");
   if (options.separate_io_regions && options.payload_format != PayloadFormat::kCop2)
     throw InputError("separate I/O regions need the COP2 payload format");
   const std::vector<std::string_view> optional = OptionalPasses();
@@ -61,7 +64,6 @@ CompiledModel CompileSubgraphs(const Source& source, const CompileOptions& optio
   if (!source.has_cpu() && count > 1) LinkSubgraphs(source, lowered, built, options.target, model, report);
   for (const FrontPoint& point : built[0].front) report.front.push_back({point.sram_bytes + taken_bytes, point.cycles});
   report.flash_bytes = std::ssize(model.constants) + report.command_bytes;
-  report.advice = Advise(report, options.target);
   return model;
 }
 
@@ -98,10 +100,8 @@ Bytes CompileOrThrow(ByteView file, const CompileOptions& options, Executor& exe
   return written;
 }
 
-}  // namespace
-
-CompileResult Compile(ByteView model, const CompileOptions& options, Executor& executor, std::stop_token stop,
-                      const CompileEvents& events) {
+CompileResult CompileOnce(ByteView model, const CompileOptions& options, Executor& executor, std::stop_token stop,
+                          const CompileEvents& events) {
   CompileResult result;
   PassRunner runner(options, std::move(stop), events, result.report);
   const auto fail = [&](CompileStatus status, std::string message) {
@@ -110,6 +110,8 @@ CompileResult Compile(ByteView model, const CompileOptions& options, Executor& e
   };
   try {
     result.artifact = CompileOrThrow(model, options, executor, runner, result.report);
+    AddDeviceNeeds(result.artifact, options, runner, result.report);
+    result.report.advice = Advise(result.report, options);
   } catch (const InputError& error) {
     fail(CompileStatus::kBadInput, error.what());
   } catch (const OverBudget& error) {
@@ -122,6 +124,15 @@ CompileResult Compile(ByteView model, const CompileOptions& options, Executor& e
     fail(CompileStatus::kInternalError, fmt::format("in pass {}: {}", runner.current_pass(), error.what()));
   }
   return result;
+}
+
+}  // namespace
+
+CompileResult Compile(ByteView model, const CompileOptions& options, Executor& executor, std::stop_token stop,
+                      const CompileEvents& events) {
+  return FitToDevice(options, events, [&](const CompileOptions& tried, const CompileEvents& shown) {
+    return CompileOnce(model, tried, executor, stop, shown);
+  });
 }
 
 std::vector<std::string_view> OptionalPasses() {

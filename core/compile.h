@@ -24,7 +24,7 @@ struct CompileEvents {
 enum class CompileStatus : uint8_t {
   kOk,
   kBadInput,    // The model or the options are at fault.
-  kOverBudget,  // No schedule fits the SRAM budget.
+  kOverBudget,  // No schedule fits the SRAM budget, or the device's memories.
   kCancelled,
   kInternalError,  // The message names the pass.
 };

@@ -24,7 +24,9 @@ struct CompileOptions {
   Optimise optimise = Optimise::kPerformance;
   // Bounds the arena, or with dedicated SRAM the fast scratch.
   std::optional<int64_t> sram_budget_bytes;
-  // If the budget cannot be met: warn and take the smallest schedule, instead of failing.
+  // The sizes of the device's memories. The first bounds Report::total_sram_bytes, and the second the artifact.
+  std::optional<int64_t> sram_size_bytes, flash_size_bytes;
+  // If the budget or those sizes cannot be met: warn and take the smallest schedule, instead of failing.
   bool budget_is_advisory = false;
   EdgeLayout input_layout = EdgeLayout::kNhwc, output_layout = EdgeLayout::kNhwc;
   // Permits lowerings that can be off by 1.

@@ -94,9 +94,12 @@ struct Advice {
 struct Report {
   bool passed_through = false;  // The model was already compiled, so there are no figures.
   int64_t cycles = 0;
-  int64_t sram_bytes = 0;   // The arena, or with dedicated SRAM the fast scratch.
-  int64_t arena_bytes = 0;  // Planned tensors only: the runtime's own structures come on top.
-  int64_t flash_bytes = 0;  // Constants and command streams.
+  int64_t sram_bytes = 0;           // The planned arena, or with dedicated SRAM the fast scratch.
+  int64_t arena_bytes = 0;          // Planned tensors only.
+  int64_t flash_bytes = 0;          // Constants and command streams.
+  int64_t runtime_arena_bytes = 0;  // The whole array that the firmware gives the runtime.
+  int64_t total_sram_bytes = 0;     // Everything that lies in SRAM.
+  int64_t artifact_bytes = 0;
   int64_t command_bytes = 0;
   int64_t source_weight_bytes = 0, encoded_weight_bytes = 0;
   int64_t macs = 0;
@@ -105,6 +108,7 @@ struct Report {
   Traffic sram, external;
   std::vector<OperatorNote> cpu_operators;
   std::vector<OperatorNote> inexact_operators;
+  std::vector<std::string> missing_kernels;  // What TFLite Micro cannot run, as in "CONV_2D with uint8 data".
   std::vector<LayerReport> layers;
   std::vector<TransferReport> transfers;
   std::vector<BufferReport> buffers;

@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdio>
 #include <mutex>
 #include <vector>
 
@@ -47,14 +48,44 @@ std::string ReadToEnd(const Descriptor& file, int64_t expected_bytes, const fs::
   throw InputError("cannot read {}: it is larger than 2 GiB", path.string());
 }
 
-void WriteWhole(const fs::path& path, const OutputFile& output) {
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (file.get() < 0) throw FileError("write", output.path);
+// Where the bytes for an output's path go.
+struct Destination {
+  fs::path path;            // Past any symbolic links, whether or not a file is there yet.
+  bool is_stream = false;   // It is written to as it is, and never replaced.
+  int own_descriptor = -1;  // If this process has it open already.
+};
+
+Destination DestinationOf(fs::path path) {
+  if (path == kStandardOutput) return {path, true, STDOUT_FILENO};
+  constexpr int kMaxLinks = 40;  // As in Linux.
+  std::error_code ignored;       // Writing the file will say what is wrong.
+  for (int links = 0; fs::is_symlink(path, ignored); ++links) {
+    // A link in /proc/PID/fd stands for an open file, such as a log that a shell appends to.
+    const fs::path folder = fs::canonical(fs::absolute(path).parent_path(), ignored);
+    if (folder.string().starts_with("/proc/") && folder.filename() == "fd") {
+      const bool is_own = folder == fs::canonical("/proc/self/fd", ignored);
+      return {path, true, is_own ? std::stoi(path.filename()) : -1};
+    }
+    if (links == kMaxLinks) return {path, true};
+    path = folder / fs::read_symlink(path, ignored);
+  }
+  const fs::file_status status = fs::status(path, ignored);
+  return {path, fs::exists(status) && !fs::is_regular_file(status)};
+}
+
+void WriteAll(int descriptor, const OutputFile& output) {
+  if (descriptor < 0) throw FileError("write", output.path);
   for (std::string_view rest = output.contents; !rest.empty();) {
-    const ssize_t count = write(file.get(), rest.data(), rest.size());
+    const ssize_t count = write(descriptor, rest.data(), rest.size());
     if (count < 0) throw FileError("write", output.path);
     rest.remove_prefix(count);
   }
+}
+
+void WriteToStream(const Destination& stream, const OutputFile& output) {
+  std::fflush(stdout);
+  if (stream.own_descriptor >= 0) return WriteAll(stream.own_descriptor, output);
+  WriteAll(Descriptor(open(stream.path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)).get(), output);
 }
 
 // While any of these lives, Ctrl-C and SIGTERM wait. A mask would not do, since any thread can take them.
@@ -86,13 +117,14 @@ class Staging {
     for (const auto& [unfinished, final_path] : files_) unlink(unfinished.c_str());
   }
 
-  void Add(const OutputFile& file) {
+  void Add(const fs::path& path, const OutputFile& output) {
     static std::atomic<uint64_t> count = 0;
     std::error_code ignored;  // Writing the file will say what is wrong.
-    const fs::path path = fs::is_symlink(file.path, ignored) ? fs::weakly_canonical(file.path, ignored) : file.path;
     fs::create_directories(path.parent_path(), ignored);
     files_.emplace_back(path.parent_path() / fmt::format(".{}-{}{}", getpid(), count++, kUnfinishedSuffix), path);
-    WriteWhole(files_.back().first, file);
+    const Descriptor file(open(files_.back().first.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (struct stat old = {}; file.get() >= 0 && stat(path.c_str(), &old) == 0) fchmod(file.get(), old.st_mode & 0777);
+    WriteAll(file.get(), output);
   }
 
   void Finish() {
@@ -135,19 +167,21 @@ std::string ReadFile(const fs::path& path) {
   return ReadToEnd(file, size, path);
 }
 
+bool IsStandardOutput(const std::string& path) { return DestinationOf(path).own_descriptor == STDOUT_FILENO; }
+
 void WriteFiles(std::span<const OutputFile> files) {
-  std::vector<const OutputFile*> regular;
+  std::vector<std::pair<fs::path, const OutputFile*>> regular;
   for (const OutputFile& file : files) {
-    std::error_code ignored;
-    const fs::file_status status = fs::status(file.path, ignored);
-    if (fs::exists(status) && !fs::is_regular_file(status)) {
-      WriteWhole(file.path, file);  // Such as /dev/stdout, which must not be replaced, and may block.
+    // A stream may block, so it is written while Ctrl-C still works.
+    const Destination destination = DestinationOf(file.path);
+    if (destination.is_stream) {
+      WriteToStream(destination, file);
     } else {
-      regular.push_back(&file);
+      regular.emplace_back(destination.path, &file);
     }
   }
   Staging staging;
-  for (const OutputFile* file : regular) staging.Add(*file);
+  for (const auto& [path, file] : regular) staging.Add(path, *file);
   staging.Finish();
 }
 

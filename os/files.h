@@ -48,13 +48,20 @@ class MappedFile {
 
 std::string ReadFile(const std::filesystem::path& path);
 
+// As the path of an output.
+inline constexpr std::string_view kStandardOutput = "-";
+
+// Whether an output's path leads there, under any name.
+bool IsStandardOutput(const std::string& path);
+
 struct OutputFile {
   std::filesystem::path path;
   std::string_view contents;
 };
 
 // Each file appears whole or not at all, and none appears unless all could be written. Missing folders are made.
-// Until then each is a neighbour whose name ends in kUnfinishedSuffix.
+// Until then each is a neighbour whose name ends in kUnfinishedSuffix. A file that is replaced keeps its permissions
+// and the symbolic links to it. Devices, pipes and open descriptors such as /dev/stdout are written to, not replaced.
 void WriteFiles(std::span<const OutputFile> files);
 void WriteFile(const std::filesystem::path& path, std::string_view contents);
 

@@ -26,7 +26,7 @@ class BatchVerb : public Verb {
 
   int Run() override {
     const std::vector<ManifestEntry> entries = ReadManifest(manifest_path_, defaults_);
-    CheckPaths(entries);
+    std::FILE* const text = StreamForText(CheckedOutputs(entries), json_);
     const v1::Batch batch = RunAll(entries);
     const std::string json = ToJson(batch, true);
     const std::string junit = JunitOf(manifest_path_, batch);
@@ -39,12 +39,13 @@ class BatchVerb : public Verb {
     }
     if (json_) fmt::print("{}", json);
     if (!json_)
-      fmt::print("{}\n{} passed, {} failed\n", VerdictTable("Entry", batch.results()), batch.passed(), batch.failed());
+      fmt::print(text, "{}\n{} passed, {} failed\n", VerdictTable("Entry", batch.results()), batch.passed(),
+                 batch.failed());
     return batch.failed() > 0 ? WorstStatus(batch.results()) : 0;
   }
 
  private:
-  void CheckPaths(const std::vector<ManifestEntry>& entries) const {
+  std::vector<std::string> CheckedOutputs(const std::vector<ManifestEntry>& entries) const {
     std::vector<std::string> inputs = {manifest_path_};
     std::vector<std::string> outputs = {junit_path_, summary_path_};
     for (const ManifestEntry& entry : entries) {
@@ -52,6 +53,7 @@ class BatchVerb : public Verb {
       std::ranges::copy(entry.build.output_paths(), std::back_inserter(outputs));
     }
     CheckDistinct(inputs, outputs);
+    return outputs;
   }
 
   v1::Batch RunAll(const std::vector<ManifestEntry>& entries) const {

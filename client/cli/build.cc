@@ -1,10 +1,7 @@
 #include "client/cli/build.h"
 
 #include "client/cli/tensor_arguments.h"
-#include "client/display/terminal.h"
 #include "core/check/verify/runtime.h"
-#include "core/formats/firmware/kernels.h"
-#include "core/formats/tflite/file.h"
 #include "os/files.h"
 #include "proto/convert/report.h"
 #include "proto/convert/text.h"
@@ -13,7 +10,8 @@ namespace carina::client {
 
 void Build::DeclareFiles(Flags& flags) {
   flags.Text("MODEL", "FILE", model_path_, "A .tflite or .tosa file");
-  flags.Text("-o,--output", "FILE", artifact_path_, "The compiled model: .tflite, or .npz for the raw format");
+  flags.Text("-o,--output", "FILE", artifact_path_,
+             "The compiled model: .tflite, or .npz for the raw format; - for standard output");
   flags.Text("--report", "FILE", report_path_, "Write the report as JSON");
   flags.Text("--header", "FILE", header_path_, "Write a C header for firmware; its name starts every identifier");
   flags.List("--test-input", "FILE", test_input_paths_,
@@ -27,7 +25,7 @@ void Build::DeclareSettings(Flags& flags) {
 
 void Build::MoveInto(const std::filesystem::path& folder) {
   for (std::string* path : {&model_path_, &artifact_path_, &report_path_, &header_path_}) {
-    if (!path->empty()) *path = folder / *path;
+    if (!path->empty() && *path != kStandardOutput) *path = folder / *path;
   }
   for (std::string& path : test_input_paths_) path = folder / path;
 }
@@ -77,11 +75,7 @@ std::string Build::HeaderOf(const Compilation& compilation) const {
     facts.test_inputs = ReadInputSets(test_input_paths_, graph)[0];
     facts.test_outputs = verify::Runtime(loaded).Invoke(facts.test_inputs);
   }
-  std::string header = FirmwareHeader(artifact, facts);
-  for (const std::string& name : KernelsOf(tflite::Read(artifact)).missing) {
-    PrintWarning(fmt::format("TFLite Micro has no kernel for {}, so the firmware must register its own", name));
-  }
-  return header;
+  return FirmwareHeader(artifact, facts);
 }
 
 }  // namespace carina::client

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "client/cli/gates.h"
 #include "client/cli/options.h"
 
 namespace carina::client {

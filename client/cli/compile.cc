@@ -24,10 +24,11 @@ class CompileVerb : public Verb {
     if (!build_.has_purpose() && !json_ && !layers_)
       throw UsageError("say where the compiled model goes, with -o FILE");
     if (!dump_folder_.empty() && server_.is_remote()) throw UsageError("--dump-ir does not work with a server");
+    std::FILE* const text = StreamForText(build_.output_paths(), json_);
     const auto [report, misses] = build_.Run(*server_.Connect(), server_, v1::PRIORITY_INTERACTIVE, MakeObserver());
     if (json_) fmt::print("{}", ToJson(report, true));
-    if (!json_ && layers_) fmt::print("{}\n", LayerTableOf(report));
-    if (!json_ && !quiet_) fmt::print("{}", SummaryOf(report));
+    if (!json_ && layers_) fmt::print(text, "{}\n", LayerTableOf(report));
+    if (!json_ && !quiet_) fmt::print(text, "{}", SummaryOf(report, text));
     std::fflush(stdout);
     for (const std::string& miss : misses) PrintError(miss);
     return misses.empty() ? 0 : kGateStatus;

@@ -13,6 +13,7 @@
 #include "core/config/config.h"
 #include "core/config/quantity.h"
 #include "core/config/spelling.h"
+#include "core/formats/firmware/arena.h"
 #include "core/formats/firmware/kernels.h"
 #include "core/hardware/isa/stream.h"
 #include "os/files.h"
@@ -56,6 +57,11 @@ void AddNeeds(const verify::Artifact& artifact, v1::Inspection& inspection) {
   inspection.set_npu_runs(needs.npu_runs);
 }
 
+void AddRuntimeNeeds(const tflite::Model& model, v1::Inspection& inspection) {
+  inspection.set_runtime_arena_bytes(RuntimeArenaBytes(model));
+  for (const std::string& kernel : KernelsOf(model).missing) inspection.add_missing_kernels(ValidUtf8(kernel));
+}
+
 void AddObstacles(const std::optional<verify::Artifact>& artifact, v1::Inspection& inspection) {
   if (!artifact || artifact->accelerator == nullptr) {
     inspection.add_obstacles(fmt::format("it is not compiled; try 'carina compile --board {}'", inspection.board()));
@@ -65,9 +71,17 @@ void AddObstacles(const std::optional<verify::Artifact>& artifact, v1::Inspectio
   for (const std::string& text : verify::ObstaclesOn(*artifact, board.target, board.sram_budget_bytes)) {
     inspection.add_obstacles(ValidUtf8(text));
   }
-  for (const std::string& type : KernelsOf(artifact->model).missing) {
-    inspection.add_obstacles(ValidUtf8("TFLite Micro has no kernel for " + type));
-  }
+  Footprint footprint{artifact->arena_bytes, inspection.fast_scratch_bytes(), inspection.flash_bytes()};
+  if (artifact->format == ArtifactFormat::kTflite) footprint = FootprintOf(artifact->model, inspection.file_bytes());
+  const auto check = [&](std::string_view memory, int64_t bytes, std::optional<int64_t> size) {
+    if (size && bytes > *size)
+      inspection.add_obstacles(fmt::format("it needs {} bytes of {}, and the board has {}", bytes, memory, *size));
+  };
+  if (board.target.mode != MemoryMode::kDedicatedSram)
+    check("SRAM", footprint.SramBytes(board.target.mode), board.sram_size_bytes);
+  check("flash", inspection.file_bytes(), board.flash_size_bytes);
+  for (const std::string& kernel : inspection.missing_kernels())
+    inspection.add_obstacles("TFLite Micro has no kernel for " + kernel);
 }
 
 std::string DisassemblyOf(const verify::Artifact& artifact) {
@@ -106,8 +120,9 @@ std::string InspectionText(const v1::Inspection& inspection) {
   const auto size = [](int64_t bytes) {
     return bytes < 1024 ? FormatBytes(bytes) : fmt::format("{} ({} bytes)", FormatBytes(bytes), bytes);
   };
+  if (inspection.runtime_arena_bytes() > 0) line("Arena", size(inspection.runtime_arena_bytes()) + " for TFLite Micro");
   if (compiled) {
-    line("Arena", size(inspection.arena_bytes()) + ", without the runtime's own structures");
+    line("Planned", size(inspection.arena_bytes()) + " of tensors");
     line("Fast scratch", inspection.fast_scratch_bytes() > 0 ? size(inspection.fast_scratch_bytes()) : "none");
     line("Flash", size(inspection.flash_bytes()) + " of weights and commands");
     line("NPU runs", fmt::format("{}, as {}{}", inspection.npu_runs(), inspection.payload_format(),
@@ -119,6 +134,8 @@ std::string InspectionText(const v1::Inspection& inspection) {
     counts.push_back(fmt::format("{} {}", count, type));
   }
   line(compiled ? "CPU operators" : "Operators", counts.empty() ? "none" : fmt::format("{}", fmt::join(counts, ", ")));
+  if (!inspection.missing_kernels().empty())
+    line("No kernel", fmt::format("{} (in TFLite Micro)", fmt::join(inspection.missing_kernels(), "; ")));
   if (!inspection.board().empty() && inspection.obstacles().empty()) {
     const bool has_size = ResolveTarget({.board = inspection.board()}).sram_budget_bytes.has_value();
     line("Board", fmt::format("it will run on {}{}", inspection.board(),
@@ -164,6 +181,7 @@ class InspectVerb : public Verb {
     AddEdges((artifact ? artifact->model : source->model()).subgraphs[0], inspection);
     if (source) AddOperators(*source, inspection);
     if (artifact) AddNeeds(*artifact, inspection);
+    if (source && artifact && !inspection.separate_io_regions()) AddRuntimeNeeds(artifact->model, inspection);
     if (artifact && disassemble_) inspection.set_disassembly(DisassemblyOf(*artifact));
     if (!board_.empty()) AddObstacles(artifact, inspection);
     return inspection;

@@ -1,5 +1,6 @@
 #include "client/cli/options.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -9,7 +10,7 @@
 #include "core/config/config.h"
 #include "core/config/quantity.h"
 #include "core/config/spelling.h"
-#include "proto/convert/report.h"
+#include "os/files.h"
 #include "proto/convert/task.h"
 
 namespace carina::client {
@@ -29,8 +30,11 @@ void TargetFlags::DeclareChip(Flags& flags) {
        .take =
            [this](const std::string& name) { options_.set_accelerator(std::string(ResolveAccelerator(name).name)); },
        .choices = NamesOf(Accelerators())});
-  flags.Add({"--arena-cache-size", "BYTES", "A hard SRAM budget, such as 393216 or 384KiB",
+  flags.Add({"--arena-cache-size", "BYTES", "A hard SRAM budget for the planned tensors, such as 393216 or 384KiB",
              [this](const std::string& size) { options_.set_arena_cache_size(ParseBytes(size)); }});
+  flags.Add({"--sram-size", "BYTES",
+             "The SRAM that the model may take in all, with the runtime's share (default: the board's)",
+             [this](const std::string& size) { options_.set_sram_size(ParseBytes(size)); }});
 }
 
 void TargetFlags::DeclareRest(Flags& flags) {
@@ -47,7 +51,7 @@ void TargetFlags::DeclareRest(Flags& flags) {
       "--optimize,--optimise", {"Performance", "Size"},
       [this](int index) { options_.set_optimise(index == 0 ? v1::OPTIMISE_PERFORMANCE : v1::OPTIMISE_SIZE); },
       "The fewest cycles (default), or the least SRAM");
-  flags.Add({"--advisory-budget", "", "If no schedule fits the SRAM budget, warn and take the smallest",
+  flags.Add({"--advisory-budget", "", "If no schedule fits the budget or the board, warn and take the smallest",
              [this](const std::string&) { options_.set_budget_is_advisory(true); }});
   const auto layout = [](int index) { return index == 0 ? v1::LAYOUT_NHWC : v1::LAYOUT_NCHW; };
   flags.Choice(
@@ -72,6 +76,15 @@ void TargetFlags::DeclareRest(Flags& flags) {
              [this](const std::string& size) {
                options_.set_tensor_alignment(static_cast<int>(std::min<int64_t>(ParseBytes(size), INT32_MAX)));
              }});
+  flags.Add({"--max-block-dependency", "N", "The most blocks by which operations overlap; 0 makes each wait",
+             [this](const std::string& text) {
+               const int64_t blocks = ParseCount(text);
+               if (blocks > kMaxBlockDependency)
+                 throw UsageError("{} is not from 0 to {}", blocks, kMaxBlockDependency);
+               options_.set_max_block_dependency(static_cast<int>(blocks));
+             }});
+  flags.Add({"--force-symmetric-int-weights", "", "Take the zero points of signed weights as 0; this changes results",
+             [this](const std::string&) { options_.set_force_symmetric_weights(true); }});
   const std::vector<std::string_view> passes = OptionalPasses();
   flags.Add({.names = "--disable-pass",
              .value_name = "NAME",
@@ -111,28 +124,6 @@ Request ServerFlags::RequestFor(ByteView model, const std::string& path) const {
   return {.model = model, .model_name = fs::path(path).filename(), .labels = labels_};
 }
 
-void Gates::Declare(Flags& flags) {
-  flags.Value("--max-cpu-ops", "N", max_cpu_operators_, ParseCount, "Gate: operators that may stay on the CPU");
-  flags.Value("--max-latency", "TIME", max_latency_seconds_, ParseSeconds, "Gate: the estimated latency, such as 5ms");
-  flags.Value("--max-sram", "BYTES", max_sram_bytes_, ParseBytes, "Gate: SRAM, without steering the schedule");
-  flags.Value("--max-flash", "BYTES", max_flash_bytes_, ParseBytes, "Gate: weights and commands, such as 2MiB");
-}
-
-std::vector<std::string> Gates::Misses(const v1::Report& report) const {
-  if (any()) RequireFigures(report, "a gate");
-  std::vector<std::string> misses;
-  const auto check = [&](std::string_view what, auto value, const auto& limit, std::string_view flag, auto format) {
-    if (!limit || value <= *limit) return;
-    misses.push_back(fmt::format("{}: {}, but {} allows {}", what, format(value), flag, format(*limit)));
-  };
-  const auto exact_bytes = [](int64_t bytes) { return FormatCount(bytes) + " bytes"; };
-  check("CPU operators", report.cpu_operators_size(), max_cpu_operators_, "--max-cpu-ops", FormatCount);
-  check("latency", report.latency_seconds(), max_latency_seconds_, "--max-latency", FormatSeconds);
-  check("SRAM", report.sram_bytes(), max_sram_bytes_, "--max-sram", exact_bytes);
-  check("flash", report.flash_bytes(), max_flash_bytes_, "--max-flash", exact_bytes);
-  return misses;
-}
-
 int ExitStatusOf(Code code) {
   switch (code) {
     case Code::kOk:
@@ -162,12 +153,20 @@ void CheckDistinct(const std::vector<std::string>& inputs, const std::vector<std
   const auto resolved = [&](const std::string& path) { return fs::weakly_canonical(fs::absolute(path), ignored); };
   std::set<fs::path> taken;
   for (const std::string& input : inputs) taken.insert(resolved(input));
+  if (std::ranges::count_if(outputs, IsStandardOutput) > 1) throw UsageError("only one output can be standard output");
   for (const std::string& output : outputs) {
-    // Nothing is replaced in the likes of /dev/null.
-    if (output.empty() || fs::is_other(output, ignored)) continue;
-    if (!taken.insert(resolved(output)).second)
-      throw UsageError("{} would overwrite an input or another output", output);
+    const std::string path = output == kStandardOutput ? "/dev/stdout" : output;
+    // Nothing is replaced in a pipe, or in the likes of /dev/null.
+    if (path.empty() || fs::is_other(path, ignored)) continue;
+    if (!taken.insert(resolved(path)).second) throw UsageError("{} would overwrite an input or another output", output);
   }
+}
+
+std::FILE* StreamForText(const std::vector<std::string>& outputs, bool is_json) {
+  const auto taken = std::ranges::find_if(outputs, IsStandardOutput);
+  if (taken == outputs.end()) return stdout;
+  if (is_json) throw UsageError("--json and the output '{}' cannot share standard output", *taken);
+  return stderr;
 }
 
 }  // namespace carina::client

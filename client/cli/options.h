@@ -2,9 +2,9 @@
 
 // The groups of options that the compiling verbs share.
 
+#include <cstdio>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,7 +17,7 @@ namespace carina::client {
 // What to compile for.
 class TargetFlags {
  public:
-  // --board, --accelerator-config and --arena-cache-size.
+  // --board, --accelerator-config, --arena-cache-size and --sram-size.
   void DeclareChip(Flags& flags);
   // All the others.
   void DeclareRest(Flags& flags);
@@ -55,22 +55,6 @@ class ServerFlags {
   std::map<std::string, std::string> labels_;
 };
 
-// Limits that a build must keep.
-class Gates {
- public:
-  void Declare(Flags& flags);
-
-  bool any() const { return max_cpu_operators_ || max_latency_seconds_ || max_sram_bytes_ || max_flash_bytes_; }
-  const std::optional<int64_t>& max_sram_bytes() const { return max_sram_bytes_; }
-  // A sentence for each limit that is passed. Throws InputError if there are limits but no figures.
-  std::vector<std::string> Misses(const v1::Report& report) const;
-
- private:
-  std::optional<int64_t> max_cpu_operators_;
-  std::optional<double> max_latency_seconds_;
-  std::optional<int64_t> max_sram_bytes_, max_flash_bytes_;
-};
-
 int ExitStatusOf(Code code);
 
 // Of verdicts of which some have not passed. A fault of our own comes first, then the server's, then a bad model, then
@@ -79,5 +63,9 @@ int WorstStatus(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts)
 
 // Throws UsageError if an output would replace an input or another output. Empty paths are skipped.
 void CheckDistinct(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs);
+
+// Where a verb prints its text: standard output, or standard error if one of its `outputs` goes there. Throws
+// UsageError if the text is JSON, which could not be told from that output.
+std::FILE* StreamForText(const std::vector<std::string>& outputs, bool is_json);
 
 }  // namespace carina::client

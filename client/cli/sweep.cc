@@ -1,10 +1,13 @@
 #include <algorithm>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
+#include <set>
 
 #include "carina/v1/verdicts.pb.h"
+#include "client/cli/gates.h"
 #include "client/cli/options.h"
 #include "client/cli/verb.h"
+#include "client/display/terminal.h"
 #include "client/display/verdicts.h"
 #include "core/config/built_in.h"
 #include "core/config/config.h"
@@ -13,6 +16,7 @@
 #include "core/formats/tflite/file.h"
 #include "os/files.h"
 #include "proto/convert/report.h"
+#include "proto/convert/targets.h"
 #include "proto/convert/text.h"
 
 namespace carina::client {
@@ -28,7 +32,7 @@ std::vector<std::string> SplitAtCommas(const std::string& text) {
 // The fewest MACs, then the simplest family, then the least SRAM.
 auto SizeRank(const v1::Verdict& verdict) {
   const Accelerator& accelerator = ResolveAccelerator(verdict.job().target().accelerator());
-  return std::tuple(accelerator.macs, accelerator.product, verdict.job().sram_bytes());
+  return std::tuple(accelerator.macs, accelerator.product, verdict.job().total_sram_bytes());
 }
 
 class SweepVerb : public Verb {
@@ -39,7 +43,7 @@ class SweepVerb : public Verb {
                [this](const std::string& names) { AddAccelerators(names); }, true, "", NamesOf(Accelerators())});
     flags.Add({"--board", "NAME,...", "Boards, or 'all'", [this](const std::string& names) { AddBoards(names); }, true,
                "", NamesOf(Boards())});
-    flags.Add({"--arena-cache-size", "BYTES,...", "SRAM budgets to try on each (default: --max-sram)",
+    flags.Add({"--arena-cache-size", "BYTES,...", "SRAM budgets to try on each (default: what --max-sram leaves)",
                [this](const std::string& sizes) { AddBudgets(sizes); }, true});
     target_.DeclareRest(flags);
     gates_.Declare(flags);
@@ -54,6 +58,11 @@ class SweepVerb : public Verb {
     const std::vector<v1::CompileOptions> targets = Targets(!tflite::IsTflite(model.bytes()));
     const v1::Sweep sweep = Judge(server_.Connect()->Estimate(server_.RequestFor(model.bytes(), model_path_), targets));
     ThrowIfAllFailedAlike(sweep);
+    std::set<std::string> warned = {""};
+    for (const v1::Verdict& verdict : sweep.results()) {
+      if (const std::string text = AssumptionsOf(verdict.job().target()); warned.insert(text).second)
+        PrintWarning(text);
+    }
     fmt::print("{}", json_ ? ToJson(sweep, true)
                            : (csv_ ? VerdictCsv(sweep.results()) : VerdictTable("Target", sweep.results())));
     if (!json_ && !csv_ && gates_.any()) {
@@ -97,11 +106,14 @@ class SweepVerb : public Verb {
 
   std::vector<v1::CompileOptions> Targets(bool is_tosa) {
     if (chips_.empty()) AddAccelerators("all");
-    if (budgets_.empty() && gates_.max_sram_bytes()) budgets_.push_back(*gates_.max_sram_bytes());
     const v1::CompileOptions common = target_.Options(is_tosa ? "model.npz" : "");
     std::vector<v1::CompileOptions> targets;
     for (v1::CompileOptions chip : chips_) {
       chip.MergeFrom(common);
+      if (const std::optional<int64_t> limit = gates_.max_sram_bytes(); limit && budgets_.empty()) {
+        const int64_t board_bytes = chip.board().empty() ? 0 : FindBoard(chip.board()).sram_bytes;
+        chip.set_sram_size(board_bytes > 0 ? std::min(*limit, board_bytes) : *limit);
+      }
       if (budgets_.empty()) targets.push_back(chip);
       for (const int64_t budget : budgets_) targets.emplace_back(chip).set_arena_cache_size(budget);
     }
@@ -118,6 +130,8 @@ class SweepVerb : public Verb {
                        (budgets_.size() > 1 ? " in " + FormatBytes(options.arena_cache_size()) : ""));
       *verdict.mutable_job() = response.job();
       RequireFigures(response.report(), "a sweep");
+      if (response.report().npu_runs() == 0 && response.job().cpu_operator_count() > 0)
+        verdict.add_misses("nothing runs on the NPU");
       for (const std::string& miss : gates_.Misses(response.report())) verdict.add_misses(miss);
       verdict.set_passed(response.job().code() == 0 && verdict.misses().empty());
       if (verdict.passed() && (sweep.smallest() < 0 || SizeRank(verdict) < SizeRank(sweep.results(sweep.smallest())))) {

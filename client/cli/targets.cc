@@ -11,9 +11,7 @@ namespace {
 
 std::string Megahertz(const v1::Target& target) { return fmt::format("{:g} MHz", target.core_clock_hz() / 1e6); }
 
-std::string BudgetOf(const v1::Target& target) {
-  return target.has_sram_budget_bytes() ? FormatBytes(target.sram_budget_bytes()) : "";
-}
+std::string SizeIfKnown(int64_t bytes) { return bytes > 0 ? FormatBytes(bytes) : ""; }
 
 class TargetsVerb : public Verb {
  public:
@@ -36,11 +34,11 @@ class TargetsVerb : public Verb {
     for (int i = 0; i < list.system_configs_size(); ++i) {
       sections.Add({list.system_configs(i), i < list.memory_modes_size() ? list.memory_modes(i) : ""});
     }
-    Table boards({"Board", "Accelerator", "System config", "Memory mode", ">Clock", ">Budget", "Source"});
+    Table boards({"Board", "Accelerator", "System config", "Memory mode", ">Clock", ">SRAM", ">Flash", "Source"});
     for (const v1::Board& board : list.boards()) {
       const v1::Target& target = board.target();
       boards.Add({board.name(), target.accelerator(), target.system_config(), target.memory_mode(), Megahertz(target),
-                  BudgetOf(target), board.source()});
+                  SizeIfKnown(target.sram_budget_bytes()), SizeIfKnown(target.flash_size_bytes()), board.source()});
     }
     fmt::print("{}\n{}\n{}", accelerators.ToText(), sections.ToText(), boards.ToText());
     return 0;

@@ -27,8 +27,10 @@ Table FigureTable(const v1::Comparison& comparison) {
     };
     static const std::map<std::string, std::string> kLabels = {{"cycles", "Cycles"},
                                                                {"latency_seconds", "Latency"},
-                                                               {"sram_bytes", "SRAM"},
-                                                               {"flash_bytes", "Flash"},
+                                                               {"sram_bytes", "Planned SRAM"},
+                                                               {"flash_bytes", "Weights and commands"},
+                                                               {"total_sram_bytes", "SRAM"},
+                                                               {"artifact_bytes", "Flash"},
                                                                {"cpu_operators", "CPU operators"}};
     table.Add({kLabels.at(name), text(figure.before()), text(figure.after()),
                ChangeText(figure.before(), figure.after()), figure.regressed() ? "regression" : ""});

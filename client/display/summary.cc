@@ -13,8 +13,8 @@ namespace {
 
 constexpr int kAdviceShown = 3;
 
-std::string SummaryLine(std::string_view label, std::string_view value, std::string_view remark) {
-  return fmt::format("  {:<9}{}  {}\n", label, Tinted(stdout, Tint::kBold, fmt::format("{:<9}", value)),
+std::string SummaryLine(std::FILE* stream, std::string_view label, std::string_view value, std::string_view remark) {
+  return fmt::format("  {:<9}{}  {}\n", label, Tinted(stream, Tint::kBold, fmt::format("{:<9}", value)),
                      Printable(remark));
 }
 
@@ -27,17 +27,20 @@ std::string CountByType(const google::protobuf::RepeatedPtrField<v1::OperatorNot
   return text;
 }
 
-std::string MemoryLines(const v1::Report& report) {
+std::string MemoryLines(const v1::Report& report, std::FILE* stream) {
   const v1::Target& target = report.target();
+  const std::string arena = fmt::format("the arena, with {} of planned tensors", FormatBytes(report.arena_bytes()));
   const bool dedicated = target.placement() == v1::PLACEMENT_DEDICATED_SRAM;
-  std::string role = dedicated ? "fast scratch" : "tensor arena";
-  if (target.has_sram_budget_bytes()) role += ", of a budget of " + FormatBytes(target.sram_budget_bytes());
-  std::string text = SummaryLine("SRAM", FormatBytes(report.sram_bytes()), role);
-  if (dedicated) text += SummaryLine("DRAM", FormatBytes(report.arena_bytes()), "tensor arena");
-  const bool in_sram = target.placement() == v1::PLACEMENT_SRAM_ONLY;
+  std::string role = dedicated ? "fast scratch" : arena;
+  if (target.has_sram_budget_bytes() && target.sram_budget_bytes() != target.sram_size_bytes())
+    role += " in a budget of " + FormatBytes(target.sram_budget_bytes());
+  if (target.placement() == v1::PLACEMENT_SRAM_ONLY) role = "the model and " + role;
+  if (target.has_sram_size_bytes()) role = fmt::format("of {}: {}", FormatBytes(target.sram_size_bytes()), role);
+  std::string text = SummaryLine(stream, "SRAM", FormatBytes(report.total_sram_bytes()), role);
+  if (dedicated) text += SummaryLine(stream, "DRAM", FormatBytes(report.runtime_arena_bytes()), arena);
   return text +
-         SummaryLine("Flash", FormatBytes(report.flash_bytes()),
-                     in_sram ? "weights and commands, which this mode also keeps in SRAM" : "weights and commands");
+         SummaryLine(stream, "Flash", FormatBytes(report.artifact_bytes()),
+                     fmt::format("the file, with {} of weights and commands", FormatBytes(report.flash_bytes())));
 }
 
 }  // namespace
@@ -58,19 +61,19 @@ void PrintProgress(const v1::Progress& progress, bool quiet) {
   }
 }
 
-std::string SummaryOf(const v1::Report& report) {
+std::string SummaryOf(const v1::Report& report, std::FILE* stream) {
   const v1::Target& target = report.target();
   std::string text = Printable(fmt::format("{} at {:g} MHz, {}, {}{}", target.accelerator(),
                                            target.core_clock_hz() / 1e6, target.system_config(), target.memory_mode(),
                                            report.cache_hit() ? " (from the cache)" : ""));
-  text += "\n" + SummaryLine("Latency", FormatSeconds(report.latency_seconds()),
+  text += "\n" + SummaryLine(stream, "Latency", FormatSeconds(report.latency_seconds()),
                              FormatCount(report.cycles()) + " cycles: an estimate, without the CPU's work");
-  text += MemoryLines(report);
-  text += SummaryLine("CPU", fmt::format("{} of {}", report.cpu_operators_size(), report.source_operators()),
+  text += MemoryLines(report, stream);
+  text += SummaryLine(stream, "CPU", fmt::format("{} of {}", report.cpu_operators_size(), report.source_operators()),
                       report.cpu_operators().empty() ? "operators: all run on the NPU"
                                                      : "operators: " + CountByType(report.cpu_operators()));
   if (!report.inexact_operators().empty()) {
-    text += SummaryLine("Inexact", std::to_string(report.inexact_operators_size()),
+    text += SummaryLine(stream, "Inexact", std::to_string(report.inexact_operators_size()),
                         "operators, off by 1 at most: " + CountByType(report.inexact_operators()));
   }
   for (int i = 0; i < std::min(kAdviceShown, report.advice_size()); ++i) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <string>
 
 #include "carina/v1/compiler.pb.h"
@@ -9,8 +10,8 @@ namespace carina::client {
 // Writes warnings to standard error, and unless `quiet` also passes and notes.
 void PrintProgress(const v1::Progress& progress, bool quiet);
 
-// A few lines: latency, SRAM, flash, what stayed on the CPU, and the first advice.
-std::string SummaryOf(const v1::Report& report);
+// A few lines: latency, SRAM, flash, what stayed on the CPU, and the first advice. It is tinted to suit `stream`.
+std::string SummaryOf(const v1::Report& report, std::FILE* stream);
 
 // A row for each layer.
 std::string LayerTableOf(const v1::Report& report);

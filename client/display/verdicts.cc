@@ -31,7 +31,7 @@ std::string VerdictTable(const std::string& heading, const Verdicts& verdicts) {
     table.Add({verdict.name(), job.target().memory_mode(),
                figure(fmt::format("{:g} MHz", job.target().core_clock_hz() / 1e6)),
                figure(FormatSeconds(job.latency_seconds())), figure(FormatCount(job.cycles())),
-               figure(FormatBytes(job.sram_bytes())), figure(FormatBytes(job.flash_bytes())),
+               figure(FormatBytes(job.total_sram_bytes())), figure(FormatBytes(job.artifact_bytes())),
                figure(std::to_string(job.cpu_operator_count())), verdict.passed() ? "ok" : ComplaintOf(verdict)});
   }
   return table.ToText();
@@ -39,7 +39,8 @@ std::string VerdictTable(const std::string& heading, const Verdicts& verdicts) {
 
 std::string VerdictCsv(const Verdicts& verdicts) {
   Table table({"name", "accelerator", "system_config", "memory_mode", "sram_budget_bytes", "latency_seconds", "cycles",
-               "sram_bytes", "flash_bytes", "cpu_operators", "passed", "message"});
+               "sram_bytes", "flash_bytes", "cpu_operators", "passed", "message", "total_sram_bytes",
+               "artifact_bytes"});
   for (const v1::Verdict& verdict : verdicts) {
     const v1::Job& job = verdict.job();
     const v1::Target& target = job.target();
@@ -47,7 +48,8 @@ std::string VerdictCsv(const Verdicts& verdicts) {
     table.Add({verdict.name(), target.accelerator(), target.system_config(), target.memory_mode(),
                target.has_sram_budget_bytes() ? std::to_string(target.sram_budget_bytes()) : "",
                figure(job.latency_seconds()), figure(job.cycles()), figure(job.sram_bytes()), figure(job.flash_bytes()),
-               figure(job.cpu_operator_count()), fmt::to_string(verdict.passed()), ComplaintOf(verdict)});
+               figure(job.cpu_operator_count()), fmt::to_string(verdict.passed()), ComplaintOf(verdict),
+               figure(job.total_sram_bytes()), figure(job.artifact_bytes())});
   }
   return table.ToCsv();
 }

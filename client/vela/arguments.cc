@@ -37,6 +37,7 @@ class Parser {
   Parser() {
     DeclareTarget();
     DeclareArtifact();
+    DeclareFreedoms();
     DeclareExtras();
     DeclareQueries();
     DeclareIgnored();
@@ -58,7 +59,6 @@ class Parser {
       throw UsageError("--separate-io-regions needs --cop-format COP2");
     }
     for (const std::string& path : config_paths_) client::AddConfigFile(path, options_);
-    options_.set_allow_inexact(true);
     options_.set_budget_is_advisory(true);
     return std::move(result_);
   }
@@ -129,6 +129,31 @@ class Parser {
     });
   }
 
+  // What the compiler may do to the model. People turn these off to get round a fault.
+  void DeclareFreedoms() {
+    const auto disable = [this](const std::string& name, const std::vector<std::string>& passes, const char* help) {
+      Option(name, "", help, [=, this](const std::string&) {
+        for (const std::string& pass : passes) options_.add_disabled_passes(pass);
+      });
+    };
+    disable("--disable-chaining", {"chain"}, "Chain no operations inside the NPU");
+    disable("--disable-fwd", {"fast-weights"}, "Leave the fast weight decoder unused");
+    disable("--disable-cascading", {"cascade"}, "Run no layers in stripes");
+    disable("--disable-buffering", {"prefetch", "stage"}, "Copy nothing ahead into SRAM");
+    disable("--disable-ifm-reuse", {"in-place"}, "Write no result over its input");
+    // 3 is Vela's default and its greatest value, so callers pass it to mean no limit. A U85 allows more.
+    flags_.Choice(
+        "--max-block-dependency", {"0", "1", "2", "3"},
+        [this](int blocks) {
+          blocks == 3 ? options_.clear_max_block_dependency() : options_.set_max_block_dependency(blocks);
+        },
+        "The most blocks by which operations overlap; 3 for the NPU's own limit");
+    Option("--force-symmetric-int-weights", "", "Take the zero points of signed weights as 0; this changes results",
+           [this](const std::string&) { options_.set_force_symmetric_weights(true); });
+    Option("--allow-inexact", "", "Permit lowerings that can be off by 1, as Vela does",
+           [this](const std::string&) { options_.set_allow_inexact(true); });
+  }
+
   void DeclareExtras() {
     Extras& extras = result_.extras;
     flags_.Switch("--verbose-performance", extras.layers, "Print a row for each layer, and write the per-layer CSV");
@@ -165,22 +190,18 @@ class Parser {
   void DeclareIgnored() {
     const std::string help = "Accepted; has no effect";
     for (const char* name :
-         {"--force-symmetric-int-weights", "--debug-force-regor", "--timing", "--show-subgraph-io-summary",
-          "--verbose-packing", "--verbose-tensor-purpose", "--verbose-operators", "--verbose-progress",
-          "--verbose-quantization", "--verbose-tensor-format", "--verbose-high-level-command-stream",
-          "--verbose-register-command-stream"}) {
+         {"--debug-force-regor", "--timing", "--show-subgraph-io-summary", "--verbose-packing",
+          "--verbose-tensor-purpose", "--verbose-operators", "--verbose-progress", "--verbose-quantization",
+          "--verbose-tensor-format", "--verbose-high-level-command-stream", "--verbose-register-command-stream"}) {
       Option(name, "", help, [](const std::string&) {});
     }
-    for (const char* name : {"--max-block-dependency", "--recursion-limit", "--hillclimb-max-iterations"}) {
+    for (const char* name : {"--recursion-limit", "--hillclimb-max-iterations"}) {
       Option(name, "N", help, ParseCount);
     }
     const auto warn = [this](const std::string& name) {
       result_.warnings.push_back("Option " + name + " has no effect in Carina.");
     };
-    for (const char* name : {"--disable-chaining", "--disable-fwd", "--disable-cascading", "--disable-buffering",
-                             "--disable-ifm-reuse", "--debug-force-legacy-core"}) {
-      Option(name, "", help, [=](const std::string&) { warn(name); });
-    }
+    Option("--debug-force-legacy-core", "", help, [=](const std::string&) { warn("--debug-force-legacy-core"); });
     flags_.Choice(
         "--tensor-allocator", {"LinearAlloc", "HillClimb", "Greedy"},
         [=](int k) {

@@ -1,9 +1,10 @@
 #include "core/config/built_in.h"
 
+#include <algorithm>
+
 #include "core/base/error.h"
 #include "core/config/sections.h"
 #include "core/config/spelling.h"
-#include "core/hardware/target/target.h"
 
 namespace carina {
 namespace {
@@ -43,28 +44,29 @@ constexpr SystemFigures kVendorSystems[] = {
 
 constexpr std::string_view kEvaluationKit = "Arm ML embedded evaluation kit, set_up_default_resources.py";
 constexpr std::string_view kAlifKit = "Alif's fork of the ML embedded evaluation kit, ensemble_vela.ini";
-constexpr std::string_view kOpenMv = "OpenMV firmware, tools/vela.ini and tools/modelc.py";
-constexpr int64_t kKitArenaBytes = 2 << 20;
+// An arena must fit the core's largest block of heap, and a model its ROM file system.
+constexpr std::string_view kOpenMv = "OpenMV firmware, tools/vela.ini and the AE3's board_config.h";
+constexpr int64_t kKiB = 1 << 10, kMiB = 1 << 20;
 
 constexpr Board kBoards[] = {
     {"arm-reference-u55", "Arm's reference system for the U55", "ethos-u55-128", "Ethos_U55_High_End_Embedded",
-     "Shared_Sram", kKitArenaBytes, kEvaluationKit},
+     "Shared_Sram", 2 * kMiB, 0, kEvaluationKit},
     {"arm-reference-u65", "Arm's reference system for the U65", "ethos-u65-256", "Ethos_U65_High_End",
-     "Dedicated_Sram_384KB", 0, "Arm ML embedded evaluation kit; the size and cache are Vela's defaults"},
+     "Dedicated_Sram_384KB", 0, 0, kEvaluationKit},
     {"arm-reference-u85", "Arm's reference system for the U85", "ethos-u85-256", "Ethos_U85_SYS_DRAM_Mid",
-     "Dedicated_Sram_384KB", 0, "Vela's defaults for the U85"},
+     "Dedicated_Sram_384KB", 0, 0, "Vela's defaults for the U85"},
     {"alif-ensemble-he", "Alif Ensemble, high-efficiency core, weights in MRAM", "ethos-u55-128", "RTSS_HE_SRAM_MRAM",
-     "Shared_Sram", 0, kAlifKit},
+     "Shared_Sram", 0, 0, kAlifKit},
     {"alif-ensemble-hp", "Alif Ensemble, high-performance core, weights in MRAM", "ethos-u55-256", "RTSS_HP_SRAM_MRAM",
-     "Shared_Sram", 0, kAlifKit},
+     "Shared_Sram", 0, 0, kAlifKit},
     {"alif-ensemble-u85", "Alif Ensemble with a U85, weights in MRAM", "ethos-u85-256", "Ethos_U85_SRAM_MRAM",
-     "Shared_Sram", 0, kAlifKit},
-    {"openmv-he", "OpenMV, second core, weights in MRAM", "ethos-u55-128", "RTSS_HE_SRAM_MRAM", "Shared_Sram", 0,
-     kOpenMv},
-    {"openmv-hp", "OpenMV, main core, weights in OSPI flash", "ethos-u55-256", "RTSS_HP_SRAM_OSPI", "Shared_Sram", 0,
-     kOpenMv},
-    {"nxp-imx93", "NXP i.MX 93", "ethos-u65-256", "Ethos_U65_High_End", "Dedicated_Sram_384KB", 0,
-     "The defaults of NXP's fork of Vela"},
+     "Shared_Sram", 0, 0, kAlifKit},
+    {"openmv-he", "OpenMV AE3, second core, weights in MRAM", "ethos-u55-128", "RTSS_HE_SRAM_MRAM", "Shared_Sram",
+     2 * kMiB, kMiB, kOpenMv},
+    {"openmv-hp", "OpenMV AE3, main core, weights in OSPI flash", "ethos-u55-256", "RTSS_HP_SRAM_OSPI", "Shared_Sram",
+     4 * kMiB, 24 * kMiB, kOpenMv},
+    {"nxp-imx93", "NXP i.MX 93", "ethos-u65-256", "Ethos_U65_High_End", "Dedicated_Sram", 96 * kKiB, 0,
+     "NXP's fork of Vela; the SRAM is that of Linux's imx93.dtsi"},
 };
 
 std::string MemoryText(int port, const Memory& memory) {
@@ -103,6 +105,15 @@ ConfigFile ArmConfig() {
 }
 
 ConfigFile VendorConfig() { return {"(built in)", SystemsText(kVendorSystems)}; }
+
+// The SRAM and the flash are those of Ethos_U55_High_End_Embedded, and the DRAM that of Ethos_U65_Mid_End. Arm
+// describes no on-chip flash.
+Memory TypicalMemory(MemoryKind kind) {
+  const auto system = [](std::string_view name) { return *std::ranges::find(kArmSystems, name, &SystemFigures::name); };
+  if (kind == kDram) return system("Ethos_U65_Mid_End").axi1;
+  const SystemFigures embedded = system("Ethos_U55_High_End_Embedded");
+  return kind == kSram ? embedded.axi0 : embedded.axi1;
+}
 
 std::span<const Board> Boards() { return kBoards; }
 

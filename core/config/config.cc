@@ -56,29 +56,37 @@ double ParseClockScale(std::string_view text) {
   return scale;
 }
 
-Memory ReadMemory(const IniSection& system, MemoryKind kind) {
+// A memory whose speed is not given would be timed as a perfect one, so it gets typical figures, which `assumed` lists.
+Memory ReadMemory(const IniSection& system, MemoryKind kind, std::vector<std::string>& assumed) {
   const auto key = [&](std::string_view figure) {
     return fmt::format("{}_{}", kMemoryNames[static_cast<int>(kind)], figure);
   };
-  const auto count = [&](std::string_view figure, int least, int most) {
-    const auto parse = [&](std::string_view text) {
+  const auto count = [&](std::string_view figure, int least, int most = 1'000'000) {
+    return ReadKey(system, key(figure), [&](std::string_view text) {
       const int64_t value = ParseCount(text);
       if (value < least || value > most) throw InputError("{} is not from {} to {}", value, least, most);
       return static_cast<int>(value);
-    };
-    return ReadKey(system, key(figure), parse).value_or(least);
+    });
   };
+  const auto or_typical = [&](std::string_view figure, auto given, auto typical) {
+    // Flash is never written, so it has no write latency to assume.
+    if (!given && typical != 0) assumed.push_back(fmt::format("{}={}", key(figure), typical));
+    return given.value_or(typical);
+  };
+  const Memory typical = TypicalMemory(kind);
   return {.kind = kind,
-          .clock_scale = ReadKey(system, key("clock_scale"), ParseClockScale).value_or(1),
-          .ports_used = count("ports_used", 1, 16),
-          .read_latency = count("read_latency", 0, 1'000'000),
-          .write_latency = count("write_latency", 0, 1'000'000),
-          .max_reads = count("max_reads", 0, 1'000'000),
-          .max_writes = count("max_writes", 0, 1'000'000)};
+          .clock_scale =
+              or_typical("clock_scale", ReadKey(system, key("clock_scale"), ParseClockScale), typical.clock_scale),
+          .ports_used = count("ports_used", 1, 16).value_or(1),
+          .read_latency = or_typical("read_latency", count("read_latency", 0), typical.read_latency),
+          .write_latency = or_typical("write_latency", count("write_latency", 0), typical.write_latency),
+          .max_reads = count("max_reads", 0).value_or(0),
+          .max_writes = count("max_writes", 0).value_or(0)};
 }
 
 // The three areas decide the kind of mode; the names of sections and ports do not.
-Target ReadTarget(const Accelerator& accelerator, const IniSection& system, const IniSection& mode) {
+Target ReadTarget(const Accelerator& accelerator, const IniSection& system, const IniSection& mode,
+                  std::vector<std::string>& assumed) {
   using enum MemoryKind;
   const auto memory_of = [&](std::string_view area) {
     static constexpr std::string_view kPorts[] = {"Axi0", "Axi1"};
@@ -98,8 +106,8 @@ Target ReadTarget(const Accelerator& accelerator, const IniSection& system, cons
 
   Target target{.accelerator = &accelerator,
                 .core_clock_hz = RequireKey(system, "core_clock", ParseClock),
-                .sram = ReadMemory(system, kSram),
-                .external = ReadMemory(system, constants)};
+                .sram = ReadMemory(system, kSram, assumed)};
+  target.external = constants == kSram ? target.sram : ReadMemory(system, constants, assumed);
   if (constants == kSram) target.mode = MemoryMode::kSramOnly;
   if (arena == kDram) target.mode = MemoryMode::kDedicatedSram;
   return target;
@@ -154,20 +162,27 @@ ResolvedTarget ResolveTarget(const TargetRequest& request) {
                                           board.system_config, DefaultSystemConfig(accelerator));
   const IniSection mode = ChooseSection(sections, SectionKind::kMemoryMode, request.memory_mode, board.memory_mode,
                                         DefaultMemoryMode(accelerator, system));
-  std::optional<int64_t> budget = request.arena_cache_bytes;
-  if (!budget && board.arena_cache_bytes > 0 && SameName(mode.name, board.memory_mode))
-    budget = board.arena_cache_bytes;
-
   const auto addressable = [&](int64_t bytes) {
     if (bytes >= 0 && bytes <= accelerator.address_space_bytes()) return bytes;
-    throw InputError("an arena cache size of {} is outside the {} that {} can address", bytes,
+    throw InputError("an SRAM size or budget of {} is outside the {} that {} can address", bytes,
                      FormatBytes(accelerator.address_space_bytes()), accelerator.name);
   };
   const auto parse_size = [&](std::string_view text) { return addressable(ParseBytes(text)); };
-  return {.target = ReadTarget(accelerator, system, mode),
-          .sram_budget_bytes = budget ? addressable(*budget) : ReadKey(mode, "arena_cache_size", parse_size),
-          .system_config = system.name,
-          .memory_mode = mode.name};
+  ResolvedTarget resolved{
+      .sram_size_bytes = request.sram_size_bytes, .system_config = system.name, .memory_mode = mode.name};
+  resolved.target = ReadTarget(accelerator, system, mode, resolved.assumed);
+  if (!resolved.sram_size_bytes && board.sram_bytes > 0) resolved.sram_size_bytes = board.sram_bytes;
+  if (board.flash_bytes > 0) resolved.flash_size_bytes = board.flash_bytes;
+
+  std::optional<int64_t>& budget = resolved.sram_budget_bytes;
+  budget = request.arena_cache_bytes ? addressable(*request.arena_cache_bytes)
+                                     : ReadKey(mode, "arena_cache_size", parse_size);
+  if (const std::optional<int64_t> size = resolved.sram_size_bytes) {
+    // A size that the user states replaces the memory mode's.
+    if (request.sram_size_bytes && !request.arena_cache_bytes) budget.reset();
+    budget = std::min(budget.value_or(*size), addressable(*size));
+  }
+  return resolved;
 }
 
 }  // namespace carina

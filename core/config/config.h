@@ -16,13 +16,15 @@ struct TargetRequest {
   std::string accelerator;
   std::vector<ConfigFile> config_files;  // Sections that these lack are taken from the built-in ones.
   std::string system_config, memory_mode;
-  std::optional<int64_t> arena_cache_bytes;
+  std::optional<int64_t> arena_cache_bytes, sram_size_bytes;
 };
 
 struct ResolvedTarget {
   Target target;
-  std::optional<int64_t> sram_budget_bytes;  // The request's, the board's or the memory mode's, in that order.
-  std::string system_config, memory_mode;    // As their sections spell them.
+  std::optional<int64_t> sram_budget_bytes;  // The request's or else the memory mode's, but at most the SRAM's size.
+  std::optional<int64_t> sram_size_bytes, flash_size_bytes;  // The request's or else the board's.
+  std::string system_config, memory_mode;                    // As their sections spell them.
+  std::vector<std::string> assumed;  // What the system config leaves out, as in "Dram_read_latency=500".
 };
 
 // Thread-safe. Throws InputError, with the likely spelling of an unknown name, or the file, line and key at fault.

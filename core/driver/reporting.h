@@ -9,7 +9,4 @@ namespace carina {
 void AddToReport(const Source& source, int subgraph, const npu::Program& program, const BuiltSubgraph& built,
                  int64_t arena_offset, const Target& target, Report& report);
 
-// What bounds the model's speed and SRAM, and what would help.
-std::vector<Advice> Advise(const Report& report, const Target& target);
-
 }  // namespace carina

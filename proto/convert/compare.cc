@@ -85,6 +85,10 @@ v1::Comparison Compare(const v1::Report& before, const v1::Report& after, std::o
   add("sram_bytes", &v1::Report::sram_bytes, allowance);
   add("flash_bytes", &v1::Report::flash_bytes, allowance);
   add("cpu_operators", &v1::Report::cpu_operators_size, 0);
+  if (before.has_total_sram_bytes() && after.has_total_sram_bytes()) {
+    add("total_sram_bytes", &v1::Report::total_sram_bytes, allowance);
+    add("artifact_bytes", &v1::Report::artifact_bytes, allowance);
+  }
   AddLayers(before, after, comparison);
   return comparison;
 }

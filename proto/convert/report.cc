@@ -1,5 +1,7 @@
 #include "proto/convert/report.h"
 
+#include <algorithm>
+
 #include "core/base/error.h"
 #include "proto/convert/text.h"
 
@@ -8,6 +10,7 @@ namespace {
 
 constexpr size_t kMaxPartBytes = 3 << 20;
 constexpr size_t kMaxTextBytes = 4000;
+constexpr int kMaxMissingKernels = 64;  // They are kept with each job, which must stay small.
 
 std::string ReportText(std::string_view text) { return ValidUtf8(text.substr(0, kMaxTextBytes)); }
 
@@ -135,6 +138,15 @@ v1::Report ToProto(const Report& report, double core_clock_hz) {
   out.set_sram_bytes(report.sram_bytes);
   out.set_arena_bytes(report.arena_bytes);
   out.set_flash_bytes(report.flash_bytes);
+  out.set_runtime_arena_bytes(report.runtime_arena_bytes);
+  out.set_total_sram_bytes(report.total_sram_bytes);
+  out.set_artifact_bytes(report.artifact_bytes);
+  for (const std::string& kernel : report.missing_kernels) {
+    if (out.missing_kernels_size() < kMaxMissingKernels) out.add_missing_kernels(ReportText(kernel.substr(0, 200)));
+  }
+  out.set_has_loop(std::ranges::any_of(report.layers, [](const LayerReport& layer) {
+    return layer.source_type.starts_with("WHILE") && (layer.operation == "branch" || layer.operation == "cpu");
+  }));
   out.set_command_bytes(report.command_bytes);
   out.set_source_weight_bytes(report.source_weight_bytes);
   out.set_encoded_weight_bytes(report.encoded_weight_bytes);
@@ -161,6 +173,10 @@ void Summarise(const v1::Report& report, v1::Job& job) {
   job.set_sram_bytes(report.sram_bytes());
   job.set_flash_bytes(report.flash_bytes());
   job.set_cpu_operator_count(report.cpu_operators_size());
+  if (report.has_total_sram_bytes()) job.set_total_sram_bytes(report.total_sram_bytes());
+  if (report.has_artifact_bytes()) job.set_artifact_bytes(report.artifact_bytes());
+  *job.mutable_missing_kernels() = report.missing_kernels();
+  job.set_has_loop(report.has_loop());
 }
 
 void RequireFigures(const v1::Report& report, std::string_view user) {
@@ -176,7 +192,6 @@ HeaderFacts HeaderFactsOf(const std::string& name, const v1::Report& report) {
           .accelerator = target.accelerator(),
           .system_config = target.system_config(),
           .memory_mode = target.memory_mode(),
-          .arena_bytes = report.arena_bytes(),
           .fast_scratch_bytes = target.placement() == v1::PLACEMENT_DEDICATED_SRAM ? report.sram_bytes() : 0,
           .cycles = report.cycles()};
 }

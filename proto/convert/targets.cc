@@ -1,5 +1,7 @@
 #include "proto/convert/targets.h"
 
+#include <fmt/format.h>
+
 #include "core/config/built_in.h"
 #include "core/config/config.h"
 #include "proto/convert/text.h"
@@ -40,6 +42,9 @@ v1::Target Resolve(const TargetRequest& request) {
   SetMemory(resolved.target.sram, *out.mutable_sram());
   SetMemory(resolved.target.external, *out.mutable_external());
   if (resolved.sram_budget_bytes) out.set_sram_budget_bytes(*resolved.sram_budget_bytes);
+  if (resolved.sram_size_bytes) out.set_sram_size_bytes(*resolved.sram_size_bytes);
+  if (resolved.flash_size_bytes) out.set_flash_size_bytes(*resolved.flash_size_bytes);
+  out.mutable_assumed()->Assign(resolved.assumed.begin(), resolved.assumed.end());
   return out;
 }
 
@@ -51,6 +56,7 @@ v1::Target TargetOf(const v1::CompileOptions& options) {
                         .system_config = options.system_config(),
                         .memory_mode = options.memory_mode()};
   if (options.has_arena_cache_size()) request.arena_cache_bytes = options.arena_cache_size();
+  if (options.has_sram_size()) request.sram_size_bytes = options.sram_size();
   for (const v1::ConfigFile& file : options.config_files()) {
     const bool is_arms = file.name() == kArmConfigName && file.text().empty();
     request.config_files.push_back(is_arms ? ArmConfig() : ConfigFile{file.name(), file.text()});
@@ -64,6 +70,12 @@ Target FromProto(const v1::Target& message) {
           .mode = static_cast<MemoryMode>(message.placement() - 1),
           .sram = MemoryOf(message.sram()),
           .external = MemoryOf(message.external())};
+}
+
+std::string AssumptionsOf(const v1::Target& target) {
+  if (target.assumed().empty()) return "";
+  return fmt::format("the system config leaves out some figures, so the cycles assume Arm's typical ones: {}",
+                     fmt::join(target.assumed(), ", "));
 }
 
 v1::ListTargetsResponse ListTargets() {

@@ -13,4 +13,7 @@ Target FromProto(const v1::Target& message);
 
 v1::ListTargetsResponse ListTargets();
 
+// A warning that names the figures that were assumed. Empty if there are none.
+std::string AssumptionsOf(const v1::Target& target);
+
 }  // namespace carina

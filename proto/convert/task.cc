@@ -20,6 +20,9 @@ void CheckOptions(const v1::CompileOptions& options) {
       !v1::PayloadFormat_IsValid(options.payload_format())) {
     throw InputError("an option has a value that this version does not know");
   }
+  if (options.max_block_dependency() < 0 || options.max_block_dependency() > kMaxBlockDependency)
+    throw InputError("the block dependency {} is not from 0 to {}", options.max_block_dependency(),
+                     kMaxBlockDependency);
   for (const std::string& name : options.disabled_passes()) {
     const std::vector<std::string_view> passes = OptionalPasses();
     if (std::ranges::find(passes, name) != passes.end()) continue;
@@ -45,12 +48,16 @@ CompileOptions OptionsOf(const Task& task) {
       .allow_inexact = options.allow_inexact(),
       .cpu_operator_types = {options.cpu_operator_types().begin(), options.cpu_operator_types().end()},
       .disabled_passes = {options.disabled_passes().begin(), options.disabled_passes().end()},
+      .force_symmetric_weights = options.force_symmetric_weights(),
       .format = options.format() == v1::ARTIFACT_FORMAT_RAW ? ArtifactFormat::kRaw : ArtifactFormat::kTflite,
       .payload_format =
           options.payload_format() == v1::PAYLOAD_FORMAT_COP2 ? PayloadFormat::kCop2 : PayloadFormat::kCop1,
       .separate_io_regions = options.separate_io_regions(),
       .tensor_alignment = options.tensor_alignment()};
   if (task.target().has_sram_budget_bytes()) out.sram_budget_bytes = task.target().sram_budget_bytes();
+  if (task.target().has_sram_size_bytes()) out.sram_size_bytes = task.target().sram_size_bytes();
+  if (task.target().has_flash_size_bytes()) out.flash_size_bytes = task.target().flash_size_bytes();
+  if (options.has_max_block_dependency()) out.max_block_dependency = options.max_block_dependency();
   if (task.max_operators() > 0) out.max_operators = task.max_operators();
   return out;
 }
@@ -115,6 +122,7 @@ Task MakeTask(const v1::CompileOptions& options, const v1::Target& target) {
   plain.clear_system_config();
   plain.clear_memory_mode();
   plain.clear_arena_cache_size();
+  plain.clear_sram_size();
   plain.set_optimise(std::max(options.optimise(), v1::OPTIMISE_PERFORMANCE));
   plain.set_input_layout(std::max(options.input_layout(), v1::LAYOUT_NHWC));
   plain.set_output_layout(std::max(options.output_layout(), v1::LAYOUT_NHWC));
@@ -130,8 +138,13 @@ Task MakeTask(const v1::CompileOptions& options, const v1::Target& target) {
 Result RunTask(ByteView model, const Task& task, Executor& executor, const std::stop_token& stop,
                const TaskEvents& events) {
   try {
-    const CompileResult compiled = Compile(model, OptionsOf(task), executor, stop, EventsOf(events));
+    const CompileEvents progress = EventsOf(events);
+    CompileResult compiled = Compile(model, OptionsOf(task), executor, stop, progress);
     if (compiled.status != CompileStatus::kOk) throw StatusError(CodeOf(compiled.status), "{}", compiled.message);
+    if (!task.target().assumed().empty()) {
+      compiled.report.diagnostics.push_back({Severity::kWarning, "read", AssumptionsOf(task.target())});
+      if (progress.on_diagnostic) progress.on_diagnostic(compiled.report.diagnostics.back());
+    }
     Result result;
     *result.mutable_report() = ToProto(compiled.report, task.target().core_clock_hz());
     result.set_artifact(compiled.artifact.data(), compiled.artifact.size());

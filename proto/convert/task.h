@@ -15,6 +15,9 @@ namespace carina {
 using internal::v1::Result;
 using internal::v1::Task;
 
+// The most that any NPU allows for CompileOptions.max_block_dependency.
+inline constexpr int kMaxBlockDependency = 7;
+
 // The TFLite operator type that "CONV_2D", "conv_2d" or "Conv2D" stands for. Throws InputError.
 std::string OperatorTypeNamed(const std::string& name);
 

@@ -31,7 +31,7 @@ TEST_F(Verdicts, ASweepOfBudgetsIsTheSameThroughAServer) {
   const std::string sweep = "carina sweep m.tflite --board openmv-he --arena-cache-size 1KiB,1MiB --csv";
   const std::string csv = Out(sweep);
 
-  EXPECT_THAT(csv, AllOf(HasSubstr("Shared_Sram,1024,,,,,,false,"), HasSubstr(",0,true,\r\n")));
+  EXPECT_THAT(csv, AllOf(HasSubstr("Shared_Sram,1024,,,,,,false,"), HasSubstr(",0,true,,")));
   EXPECT_EQ(Out(sweep + " --server " + server.address()), csv);
   EXPECT_EQ(Shell("carina sweep m.tflite --arena-cache-size 262,144").status, 2);
 }

@@ -44,15 +44,20 @@ auto ValuesOf(const ResolvedTarget& resolved) {
   return std::tuple(target.core_clock_hz, target.mode, target.sram, target.external, resolved.sram_budget_bytes);
 }
 
-ConfigFile ConformanceConfig(const std::string& name) {
-  const Bytes bytes = test::ReadBytes(test::ConformanceDir() / "configs" / name);
+ConfigFile VendorsFile(const std::string& name) {
+  const Bytes bytes = test::ReadBytes(test::ExternalDir() / "configs" / name);
   return {name, {bytes.begin(), bytes.end()}};
 }
 
-TEST(Config, ReadsAFileAndDefaultsAbsentKeys) {
+TEST(Config, ReadsAFileAndAssumesTypicalSpeedsThatItLacks) {
   EXPECT_EQ(ValuesOf(ResolveTexts({std::string(kBoardFile)})),
-            std::tuple(400e6, MemoryMode::kSharedSram, Memory{.read_latency = 29},
-                       Memory{.kind = MemoryKind::kOffChipFlash, .clock_scale = 0.121}, 24576));
+            std::tuple(400e6, MemoryMode::kSharedSram, Memory{.read_latency = 29, .write_latency = 32},
+                       Memory{.kind = MemoryKind::kOffChipFlash, .clock_scale = 0.121, .read_latency = 64}, 24576));
+  EXPECT_THAT(ResolveTexts({std::string(kBoardFile)}).assumed,
+              testing::ElementsAre("Sram_clock_scale=1", "Sram_write_latency=32", "OffChipFlash_read_latency=64"));
+  EXPECT_EQ(ResolveTexts({Edited("axi1_port=OffChipFlash", "axi1_port=Dram")}).target.external,
+            (Memory{.kind = MemoryKind::kDram, .clock_scale = 0.46875, .read_latency = 500, .write_latency = 250}));
+  EXPECT_EQ(ResolveTexts({Edited("latency=29", "latency=0")}).target.sram.read_latency, 0);
 }
 
 TEST(Config, ReadsFilesAsPeopleWriteThem) {
@@ -137,19 +142,27 @@ TEST(Config, OptionsOverrideABoard) {
     const ResolvedTarget resolved = ResolveTarget({.board = std::string(board.name), .arena_cache_bytes = 4096});
     EXPECT_EQ(resolved.target.accelerator->name, board.accelerator);
     EXPECT_EQ(resolved.sram_budget_bytes, 4096);
+    EXPECT_THAT(resolved.assumed, testing::IsEmpty());
   }
 }
 
-TEST(Config, AFileOverridesABoardAndItsOwnModeKeepsItsBudget) {
+TEST(Config, AFileOverridesABoard) {
   const ConfigFile slower{"board.ini", Edited("400e6", "100e6")};
   EXPECT_EQ(ResolveTarget({.board = "openmv-hp", .config_files = {slower}}).target.core_clock_hz, 100e6);
-  EXPECT_EQ(ResolveTarget({.board = "arm-reference-u55", .memory_mode = "Shared_Sram"}).sram_budget_bytes, 2 << 20);
-  EXPECT_EQ(ResolveTarget({.board = "arm-reference-u55", .memory_mode = "Sram_Only"}).sram_budget_bytes, std::nullopt);
+}
+
+TEST(Config, ABoardsSramBoundsEveryModeAndBudget) {
+  EXPECT_EQ(ResolveTarget({.board = "nxp-imx93"}).sram_budget_bytes, 96 << 10);
+  EXPECT_EQ(ResolveTarget({.board = "nxp-imx93", .arena_cache_bytes = 384 << 10}).sram_budget_bytes, 96 << 10);
+  EXPECT_EQ(ResolveTarget({.board = "nxp-imx93", .memory_mode = "Dedicated_Sram_512KB"}).sram_budget_bytes, 96 << 10);
+  EXPECT_EQ(ResolveTarget({.board = "nxp-imx93", .sram_size_bytes = 1 << 19}).sram_budget_bytes, 1 << 19);
+  EXPECT_EQ(ResolveTarget({.board = "arm-reference-u55", .memory_mode = "Sram_Only"}).sram_size_bytes, 2 << 20);
+  EXPECT_EQ(ResolveTarget({.board = "openmv-he"}).flash_size_bytes, 1 << 20);
 }
 
 TEST(Config, BuiltInFiguresEqualTheVendorsFiles) {
-  CARINA_REQUIRE_CONFORMANCE();
-  const std::vector<ConfigFile> files = {ConformanceConfig("arm.ini"), ConformanceConfig("alif_ensemble.ini")};
+  CARINA_REQUIRE_EXTERNAL("configs");
+  const std::vector<ConfigFile> files = {VendorsFile("arm.ini"), VendorsFile("alif_ensemble.ini")};
   for (const std::string& name : BuiltInSections().Names(SectionKind::kSystemConfig)) {
     EXPECT_EQ(ValuesOf(ResolveTarget({.system_config = name})),
               ValuesOf(ResolveTarget({.config_files = files, .system_config = name})))
@@ -158,9 +171,9 @@ TEST(Config, BuiltInFiguresEqualTheVendorsFiles) {
 }
 
 TEST(Config, LoadsEveryVendorsFile) {
-  CARINA_REQUIRE_CONFORMANCE();
+  CARINA_REQUIRE_EXTERNAL("configs");
   for (const char* file : {"arm.ini", "alif_ensemble.ini", "ambiq.ini", "openmv.ini"}) {
-    const std::vector<ConfigFile> files = {ConformanceConfig(file)};
+    const std::vector<ConfigFile> files = {VendorsFile(file)};
     for (const std::string& name : Sections(files).Names(SectionKind::kSystemConfig)) {
       EXPECT_GE(ResolveTarget({.config_files = files, .system_config = name}).target.core_clock_hz, 160e6);
     }

@@ -1,6 +1,7 @@
 #include "tests/conformance/cases.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "core/check/sim/fault.h"
 #include "core/check/verify/compare.h"
@@ -14,17 +15,40 @@ constexpr double kFloatTolerance = 1e-5;
 
 void PrintTo(const Case& entry, std::ostream* out) { *out << entry.folder.filename().string(); }
 
-std::vector<Case> ConformanceCases() {
-  if (!std::filesystem::exists(ConformanceDir())) return {};
+namespace {
+
+// Adds the case folders of one set for which `wanted` holds.
+void AddSet(const std::filesystem::path& set, const std::function<bool(const std::filesystem::path&)>& wanted,
+            std::vector<Case>& cases) {
   std::vector<std::filesystem::path> folders;
-  for (const char* set : {"ops", "tosa", "models"}) {
-    for (const auto& entry : std::filesystem::directory_iterator(ConformanceDir() / set)) {
-      if (entry.is_directory()) folders.push_back(entry.path());
-    }
+  for (const auto& entry : std::filesystem::directory_iterator(set)) {
+    if (entry.is_directory() && wanted(entry.path())) folders.push_back(entry.path());
   }
   std::ranges::sort(folders);
-  std::vector<Case> cases;
   for (const auto& folder : folders) cases.push_back({folder, cases.size()});
+}
+
+}  // namespace
+
+std::vector<Case> ConformanceCases() {
+  std::vector<Case> cases;
+  for (const char* set : {"ops", "tosa", "scheduling", "faults", "hot", "cliffs"})
+    AddSet(CasesDir() / set, [](const auto&) { return true; }, cases);
+  for (const char* set : {"models", "tosa"}) {
+    const auto is_new = [&](const auto& folder) {
+      return !std::filesystem::exists(CasesDir() / set / folder.filename());
+    };
+    if (HasExternal(set)) AddSet(ExternalDir() / set, is_new, cases);
+  }
+  return cases;
+}
+
+std::vector<Case> VendorCases() {
+  std::vector<Case> cases;
+  for (const char* set : {"ops", "tosa", "models"}) {
+    const auto has_artifacts = [](const auto& folder) { return std::filesystem::exists(folder / "vendor"); };
+    if (HasExternal(set)) AddSet(ExternalDir() / set, has_artifacts, cases);
+  }
   return cases;
 }
 

@@ -16,8 +16,11 @@ struct Case {
 };
 void PrintTo(const Case& entry, std::ostream* out);
 
-// Those of ops/, tosa/ and models/; none if the conformance folder is absent.
+// Those of tests/cases, then the networks of the external folder.
 std::vector<Case> ConformanceCases();
+
+// Those of the external folder that have Vela's artifacts.
+std::vector<Case> VendorCases();
 
 // As in "ops_add_int8_basic".
 std::string NameOfCase(const testing::TestParamInfo<Case>& info);

@@ -22,7 +22,7 @@ namespace {
 using Profile = std::map<std::string, std::string>;
 
 std::vector<Profile> ProfilesFor(const Case& entry) {
-  static const std::vector<Profile> kAll = ReadTable(ConformanceDir() / "profiles.tsv");
+  static const std::vector<Profile> kAll = ReadTable(CasesDir() / "profiles.tsv");
   std::vector<Profile> chosen;
   if (const char* pattern = std::getenv("CARINA_PROFILES")) {
     std::ranges::copy_if(kAll, std::back_inserter(chosen), [&](const Profile& profile) {
@@ -50,6 +50,9 @@ struct KnownRefusal {
 };
 constexpr KnownRefusal kKnownRefusals[] = {
     {"person_detect_precompiled", "u55-(32|64|128)|u[68]5", "already compiled"},
+    {"tosa_conv2d_int16_two_rescales", ".", "does not compute on int64"},
+    {"tosa_intdiv_constant_divisors", "u[56]5", "divides only by one constant"},
+    {"tosa_matmul_int16_long_rows", "u[56]5", "cannot hold its int16 sums"},
     {"tosa_intdiv", "u[56]5", "divides only by one constant"},
     {"tosa_while_loop", "u[56]5", "needs an Ethos-U85"},
 };
@@ -91,7 +94,7 @@ TEST_P(Compiled, IsLegalAndExact) {
     }
     std::string fault = "does not compile: " + result.message;
     if (result.status == CompileStatus::kOk) fault = Judge(result.artifact, GetParam(), 2);
-    // With a float layer that the interpreter lacks, not even the source runs here. The rules are checked all the same.
+    // With an operator that the interpreter lacks, not even the source runs here. The rules are checked all the same.
     if (fault.starts_with("cannot run") && !SourceRuns(model, folder)) {
       fault = Judge(result.artifact, GetParam(), 0);
       was_run = false;
@@ -108,7 +111,6 @@ TEST_P(Compiled, IsLegalAndExact) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Compiled, testing::ValuesIn(ConformanceCases()), NameOfCase);
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Compiled);
 
 }  // namespace
 }  // namespace carina::test

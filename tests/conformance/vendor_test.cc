@@ -20,18 +20,12 @@ TEST_P(Vendor, IsLegalAndExact) {
   }
 }
 
-std::vector<Case> VendorCases() {
-  std::vector<Case> cases = ConformanceCases();
-  std::erase_if(cases, [](const Case& entry) { return !std::filesystem::exists(entry.folder / "vendor"); });
-  return cases;
-}
-
 INSTANTIATE_TEST_SUITE_P(, Vendor, testing::ValuesIn(VendorCases()), NameOfCase);
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Vendor);
 
 TEST(IllegalStreams, AreFoundUnderTheirRule) {
-  CARINA_REQUIRE_CONFORMANCE();
-  const std::filesystem::path folder = ConformanceDir() / "illegal";
+  CARINA_REQUIRE_EXTERNAL("illegal");
+  const std::filesystem::path folder = ExternalDir() / "illegal";
   for (const auto& row : ReadTable(folder / "INDEX.tsv")) {
     try {
       const Bytes file = ReadBytes(folder / row.at("file"));

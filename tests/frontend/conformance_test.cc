@@ -60,11 +60,10 @@ std::vector<std::string> ExpectExact(const std::filesystem::path& model, size_t 
 }
 
 TEST(Conformance, EveryTfliteOperatorCaseIsExact) {
-  CARINA_REQUIRE_CONFORMANCE();
-  for (const auto& row : test::ReadTable(test::ConformanceDir() / "ops" / "INDEX.tsv")) {
+  for (const auto& row : test::ReadTable(test::CasesDir() / "ops" / "INDEX.tsv")) {
     SCOPED_TRACE(row.at("case"));
     try {
-      const auto on_cpu = ExpectExact(test::ConformanceDir() / "ops" / row.at("case") / "model.tflite");
+      const auto on_cpu = ExpectExact(test::CasesDir() / "ops" / row.at("case") / "model.tflite");
       if (row.at("tier") != "host") {
         EXPECT_THAT(on_cpu, IsEmpty());
       }
@@ -75,11 +74,10 @@ TEST(Conformance, EveryTfliteOperatorCaseIsExact) {
 }
 
 TEST(Conformance, EveryTosaCaseIsExact) {
-  CARINA_REQUIRE_CONFORMANCE();
-  for (const auto& row : test::ReadTable(test::ConformanceDir() / "tosa" / "INDEX.tsv")) {
+  for (const auto& row : test::ReadTable(test::CasesDir() / "tosa" / "INDEX.tsv")) {
     SCOPED_TRACE(row.at("case"));
     try {
-      ExpectExact(test::ConformanceDir() / "tosa" / row.at("case") / "model.tosa");
+      ExpectExact(test::CasesDir() / "tosa" / row.at("case") / "model.tosa");
     } catch (const Error& error) {
       ADD_FAILURE() << error.what();
     }
@@ -87,17 +85,17 @@ TEST(Conformance, EveryTosaCaseIsExact) {
 }
 
 TEST(Conformance, TheSmallerNetworksAreExactAndWhollyImported) {
-  CARINA_REQUIRE_CONFORMANCE();
+  CARINA_REQUIRE_EXTERNAL("models");
   for (const char* name : {"anomaly_fc", "dtln", "fomo_face", "hello_world", "kws_ds_cnn", "micro_speech", "mnist_lstm",
                            "mobilenet_v1_025_uint8", "person_detect", "resnet8", "rnnoise", "ssd_slim", "vww_96"}) {
     SCOPED_TRACE(name);
-    EXPECT_THAT(ExpectExact(test::ConformanceDir() / "models" / name / "model.tflite", 1), IsEmpty());
+    EXPECT_THAT(ExpectExact(test::ExternalDir() / "models" / name / "model.tflite", 1), IsEmpty());
   }
 }
 
 TEST(Conformance, EveryNetworkImports) {
-  CARINA_REQUIRE_CONFORMANCE();
-  for (const auto& entry : std::filesystem::directory_iterator(test::ConformanceDir() / "models")) {
+  CARINA_REQUIRE_EXTERNAL("models");
+  for (const auto& entry : std::filesystem::directory_iterator(test::ExternalDir() / "models")) {
     if (!entry.is_directory()) continue;
     SCOPED_TRACE(entry.path());
     const Bytes file = test::ReadBytes(entry.path() / "model.tflite");
@@ -106,9 +104,8 @@ TEST(Conformance, EveryNetworkImports) {
 }
 
 TEST(Conformance, EachBadFileIsRefusedWithItsCause) {
-  CARINA_REQUIRE_CONFORMANCE();
-  for (const auto& row : test::ReadTable(test::ConformanceDir() / "bad" / "INDEX.tsv")) {
-    const Bytes file = test::ReadBytes(test::ConformanceDir() / "bad" / row.at("file"));
+  for (const auto& row : test::ReadTable(test::CasesDir() / "bad" / "INDEX.tsv")) {
+    const Bytes file = test::ReadBytes(test::CasesDir() / "bad" / row.at("file"));
     try {
       Source(file).Import(0);
       ADD_FAILURE() << row.at("file") << " was accepted";

@@ -102,13 +102,12 @@ TEST(DamagedFiles, OfTheExampleNetwork) {
 }
 
 TEST(DamagedFiles, OfEveryConformanceCase) {
-  CARINA_REQUIRE_CONFORMANCE();
   Vandal vandal;
   int refusals = 0;
   for (const auto& [set, name] : {std::pair{"ops", "model.tflite"}, {"tosa", "model.tosa"}}) {
-    for (const auto& row : ReadTable(ConformanceDir() / set / "INDEX.tsv")) {
+    for (const auto& row : ReadTable(CasesDir() / set / "INDEX.tsv")) {
       SCOPED_TRACE(row.at("case"));
-      const Bytes file = ReadBytes(ConformanceDir() / set / row.at("case") / name);
+      const Bytes file = ReadBytes(CasesDir() / set / row.at("case") / name);
       if (file.size() < 20'000) refusals += Refusals(vandal, file, Attempts(16));
     }
   }

@@ -33,12 +33,12 @@ TEST(Api, GivesTheBytesOfInProcessAndThenHitsAlsoAfterARestart) {
 }
 
 TEST(Api, NetworksGiveTheSameBytesAtAnyThreadCount) {
-  CARINA_REQUIRE_CONFORMANCE();
+  CARINA_REQUIRE_EXTERNAL("models");
   const ServerProcess server("--worker-threads 3");
   for (const char* name :
        {"kws_ds_cnn", "resnet8", "vww_96", "anomaly_fc", "hello_world", "micro_speech", "person_detect",
         "kws_micronet_m", "fomo_face", "ssd_slim", "mobilenet_v1_025_uint8", "mobilenet_v2"}) {
-    const std::string model = ReadFile(ConformanceDir() / "models" / name / "model.tflite");
+    const std::string model = ReadFile(ExternalDir() / "models" / name / "model.tflite");
     EXPECT_TRUE(CompileWith({server.address()}, 0, model).artifact == ExpectedArtifact(0, model)) << name;
     EXPECT_TRUE(CompileWith({server.address()}, 0, model).report.cache_hit()) << name;
   }
@@ -78,8 +78,7 @@ TEST(Api, SixtyFourIdenticalRequestsCauseOneCompilation) {
 TEST(Api, BadModelsAreRefusedAndTheServerLivesOn) {
   const ServerProcess server;
   std::vector<std::string> models = {"", "not a model", SampleModel().substr(0, 6)};
-  std::error_code absent;
-  for (const auto& file : std::filesystem::directory_iterator(ConformanceDir() / "bad", absent)) {
+  for (const auto& file : std::filesystem::directory_iterator(CasesDir() / "bad")) {
     if (file.path().extension() == ".tflite") models.push_back(ReadFile(file));
   }
   for (const std::string& model : models) {

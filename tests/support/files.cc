@@ -1,5 +1,6 @@
 #include "tests/support/files.h"
 
+#include <cstdlib>
 #include <fstream>
 #include <sstream>
 
@@ -28,7 +29,17 @@ std::vector<Bytes> ReadTensors(const std::filesystem::path& case_dir, size_t sam
 
 std::filesystem::path SourceDir() { return CARINA_SOURCE_DIR; }
 
-std::filesystem::path ConformanceDir() { return SourceDir().parent_path() / "shared" / "conformance"; }
+std::filesystem::path CasesDir() { return SourceDir() / "tests" / "cases"; }
+
+std::filesystem::path ExternalDir() {
+  const char* folder = std::getenv("CARINA_TEST_DATA");
+  // Tests run in folders of their own. A name that is wrong throws, so that it does not skip them unnoticed.
+  return folder == nullptr || *folder == '\0' ? "" : std::filesystem::canonical(SourceDir() / folder);
+}
+
+bool HasExternal(const std::string& part) {
+  return !ExternalDir().empty() && std::filesystem::exists(ExternalDir() / part);
+}
 
 Bytes ReadBytes(const std::filesystem::path& path) {
   Bytes bytes(std::filesystem::file_size(path));

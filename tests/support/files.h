@@ -12,8 +12,14 @@ namespace carina::test {
 // The root of the checkout.
 std::filesystem::path SourceDir();
 
-// The conformance cases beside the checkout. They are optional: see CARINA_REQUIRE_CONFORMANCE.
-std::filesystem::path ConformanceDir();
+// The generated cases of tests/cases.
+std::filesystem::path CasesDir();
+
+// The folder that CARINA_TEST_DATA names, with networks, Vela's artifacts and other data that the project does not
+// hold; docs/testing.md has its layout. Empty if the variable is not set.
+std::filesystem::path ExternalDir();
+// Whether it has this part, as in "models".
+bool HasExternal(const std::string& part);
 
 Bytes ReadBytes(const std::filesystem::path& path);
 
@@ -29,5 +35,6 @@ std::vector<Sample> ReadSamples(const std::filesystem::path& case_dir);
 
 }  // namespace carina::test
 
-#define CARINA_REQUIRE_CONFORMANCE() \
-  if (!std::filesystem::exists(::carina::test::ConformanceDir())) GTEST_SKIP() << "../shared/conformance is absent"
+// Skips a test unless the external folder has the part that it needs.
+#define CARINA_REQUIRE_EXTERNAL(part) \
+  if (!::carina::test::HasExternal(part)) GTEST_SKIP() << "CARINA_TEST_DATA names no folder with " << (part)

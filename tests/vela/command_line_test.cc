@@ -176,6 +176,35 @@ TEST_F(Vela, TakesPrefixesAndLeavesNamedOperatorsOnTheCpu) {
   EXPECT_THAT(output_, HasSubstr(" (outputs [1, 8, 9, 8])\n"));
 }
 
+TEST_F(Vela, MakesWhatCarinaMakesWithTheSameOptions) {
+  tflite::ModelBuilder b;
+  const int x = b.Input({1, 40, 24, 16});
+  const int sum = b.Binary("ADD", x, b.Conv(b.Depthwise(b.Conv(x, 96), {3, 3}), 16));
+  WriteFile(folder_ / "m.tflite", TextOf(b.Finish({b.Binary("MUL", b.Binary("ADD", sum, x), sum)})));
+  const std::string target = " m.tflite --accelerator-config ethos-u85-256 --memory-mode Shared_Sram ";
+  const auto artifact = [&](const std::string& vela_options, const std::string& carina_options) {
+    EXPECT_EQ(Run(target + vela_options), 0) << errors_;
+    EXPECT_EQ(test::RunShell("carina compile -o c.tflite" + target + carina_options, folder_).status, 0);
+    EXPECT_TRUE(Text("c.tflite") == Text("output/m_vela.tflite")) << vela_options;
+    return Text("c.tflite");
+  };
+  const std::string plain = artifact("--max-block-dependency 3", "");
+  EXPECT_FALSE(plain == artifact("--disable-chaining", "--disable-pass chain"));
+  EXPECT_FALSE(plain == artifact("--disable-buffering", "--disable-pass prefetch stage"));
+  EXPECT_FALSE(artifact("--optimise Size", "--optimise Size") ==
+               artifact("--optimise Size --disable-cascading", "--optimise Size --disable-pass cascade"));
+  artifact("--disable-fwd --disable-ifm-reuse --max-block-dependency 0 --force-symmetric-int-weights",
+           "--disable-pass fast-weights in-place --max-block-dependency 0 --force-symmetric-int-weights");
+}
+
+TEST_F(Vela, IsExactUnlessAskedAndNamesWhatItAssumes) {
+  const std::string lstm = "'" + (test::CasesDir() / "ops/lstm_int8_batch_major/model.tflite").string() + "'";
+  EXPECT_EQ(Run(lstm), 0) << errors_;
+  EXPECT_THAT(output_, Not(HasSubstr("inexact")));
+  EXPECT_EQ(Run(lstm + " --allow-inexact --config cfg/vela.ini --system-config My_Sys_Cfg"), 0) << errors_;
+  EXPECT_THAT(output_, AllOf(HasSubstr("is inexact"), HasSubstr("OffChipFlash_read_latency=64")));
+}
+
 TEST_F(Vela, AnswersWithoutANetwork) {
   EXPECT_EQ(Run("--version"), 0);
   EXPECT_EQ(output_, "5.1.0\n");
@@ -205,8 +234,8 @@ TEST_F(Vela, FailsWithItsStatusAndWritesNothing) {
 }
 
 TEST_F(Vela, TakesTheVendorsOwnFiles) {
-  CARINA_REQUIRE_CONFORMANCE();
-  const fs::path configs = test::ConformanceDir() / "configs";
+  CARINA_REQUIRE_EXTERNAL("configs");
+  const fs::path configs = test::ExternalDir() / "configs";
   for (const auto& [file, npu, system] : {std::tuple{"alif_ensemble.ini", "ethos-u85-256", "Ethos_U85_SRAM_MRAM"},
                                           {"openmv.ini", "ethos-u55-128", "RTSS_HE_SRAM_MRAM"}}) {
     Compile(fmt::format("MODEL --accelerator-config {} --config '{}' --system-config {} --memory-mode Shared_Sram", npu,

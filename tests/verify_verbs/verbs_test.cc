@@ -5,6 +5,8 @@
 #include "core/check/verify/tensor_files.h"
 #include "core/check/verify/verifier.h"
 #include "core/formats/tflite/builder.h"
+#include "core/formats/tflite/file.h"
+#include "core/hardware/isa/codes.h"
 #include "os/files.h"
 #include "tests/programs/process.h"
 #include "tests/support/files.h"
@@ -89,9 +91,13 @@ TEST_F(Verbs, VerifyNamesTheOutputThatDiffers) {
 }
 
 TEST_F(Verbs, VerifyNamesTheRuleThatAFileBreaks) {
-  CARINA_REQUIRE_CONFORMANCE();
-  const std::string illegal = test::ConformanceDir() / "illegal" / "dma-wait_u55-128.tflite";
-  EXPECT_THAT(Fails(1, "carina verify model.tflite " + illegal), HasSubstr("breaks the rule 'dma-wait'"));
+  // The stream's last word is its STOP, which becomes an interrupt.
+  std::string file = ReadFile(folder_ / "npu.tflite");
+  const tflite::Subgraph graph = tflite::Read(ViewOf(file)).subgraphs[0];
+  const ByteView payload = graph.tensors[graph.operators[0].inputs[0]].data;
+  file[payload.data() + payload.size() - 4 - ViewOf(file).data()] = static_cast<char>(isa::Code::kIrq);
+  WriteFile(folder_ / "illegal.tflite", file);
+  EXPECT_THAT(Fails(1, "carina verify model.tflite illegal.tflite"), HasSubstr("breaks the rule 'stream'"));
 }
 
 TEST_F(Verbs, InspectDescribesSourcesAndCompiledFiles) {
@@ -108,6 +114,11 @@ TEST_F(Verbs, InspectSaysWhetherABoardRunsTheFile) {
   EXPECT_THAT(Fails(1, "carina inspect model.tflite --board openmv-hp"), HasSubstr("it is not compiled"));
   Succeeds("carina compile model.tflite -o small.tflite -a u55-32");
   EXPECT_THAT(Fails(1, "carina inspect small.tflite --board openmv-hp"), HasSubstr("the board has an ethos-u55-256"));
+  tflite::ModelBuilder wide;
+  WriteFile(folder_ / "wide.tflite", TextOf(wide.Finish({wide.Unary("TANH", wide.Input({1, 512, 256, 16}))})));
+  Succeeds("carina compile wide.tflite -o wide_npu.tflite -a u55-128 --arena-cache-size 2MiB");
+  EXPECT_THAT(Fails(1, "carina inspect wide_npu.tflite --board arm-reference-u55"),
+              HasSubstr("bytes of SRAM, and the board has 2097152"));
   EXPECT_THAT(Fails(2, "carina inspect npu.tflite --board openmv-hpp"), HasSubstr("did you mean 'openmv-hp'"));
 }
 

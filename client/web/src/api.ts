@@ -19,7 +19,7 @@ export const token = {
 };
 
 // Protobuf's JSON writes 64-bit integers as strings. Their names give them away.
-const INTEGER_FIELD = /bytes$|cycle|offset$|^cache_(hits|misses)$|^arena_cache_size$/;
+const INTEGER_FIELD = /bytes$|cycle|offset$|^cache_(hits|misses)$|^(arena_cache|sram)_size$/;
 
 function withNumbers(value: unknown, field = ""): unknown {
   if (typeof value === "string") return INTEGER_FIELD.test(field) ? Number(value) : value;

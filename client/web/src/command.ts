@@ -23,6 +23,7 @@ export function commandFor(job: Job): string {
   add("--system-config", options.system_config);
   add("--memory-mode", options.memory_mode);
   add("--arena-cache-size", options.arena_cache_size?.toString());
+  add("--sram-size", options.sram_size?.toString());
   add("--optimise", options.optimise === "OPTIMISE_SIZE" && "Size");
   add("--input-layout", options.input_layout === "LAYOUT_NCHW" && "nchw");
   add("--output-layout", options.output_layout === "LAYOUT_NCHW" && "nchw");
@@ -30,6 +31,8 @@ export function commandFor(job: Job): string {
   add("--disable-pass", ...(options.disabled_passes ?? []));
   add("--cop-format", options.payload_format === "PAYLOAD_FORMAT_COP2" && "COP2");
   add("--cpu-tensor-alignment", options.tensor_alignment);
+  add("--max-block-dependency", options.max_block_dependency?.toString());
+  if (options.force_symmetric_weights) words.push("--force-symmetric-int-weights");
   if (options.budget_is_advisory) words.push("--advisory-budget");
   if (options.allow_inexact) words.push("--allow-inexact");
   if (options.separate_io_regions) words.push("--separate-io-regions");

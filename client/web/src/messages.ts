@@ -18,6 +18,9 @@ export interface Options {
   payload_format?: string;
   separate_io_regions?: boolean;
   tensor_alignment?: number;
+  sram_size?: number;
+  max_block_dependency?: number;
+  force_symmetric_weights?: boolean;
 }
 
 export interface Target {
@@ -27,6 +30,7 @@ export interface Target {
   core_clock_hz: number;
   placement: string;
   sram_budget_bytes?: number;
+  sram_size_bytes?: number;
 }
 
 export interface Targets {
@@ -86,7 +90,8 @@ export interface Report extends Progress {
   sram_bytes: number;
   arena_bytes: number;
   flash_bytes: number;
-  command_bytes: number;
+  runtime_arena_bytes?: number;
+  missing_kernels: string[];
   source_operators: number;
   cpu_operators: OperatorNote[];
   inexact_operators: OperatorNote[];
@@ -110,8 +115,11 @@ export interface Job {
   cache_hit: boolean;
   latency_seconds: number;
   sram_bytes: number;
-  flash_bytes: number;
+  total_sram_bytes?: number;
+  artifact_bytes: number;
   cpu_operator_count: number;
+  missing_kernels: string[];
+  has_loop: boolean;
 }
 
 export interface CompileEvent {

@@ -100,6 +100,10 @@ test("explores every NPU and marks what fits", async ({ page, server }) => {
   await expect(page.getByRole("heading", { name: "Smallest that fits: U55-32" })).toBeVisible();
   await expect(page.getByText("Fits", { exact: true })).toHaveCount(11);
 
+  await page.getByLabel("SRAM limit").fill("16");
+  await page.keyboard.press("Tab");
+  await expect(page.getByText(/bytes of SRAM in all, and there are 16384/).first()).toBeVisible();
+
   await page.getByLabel("Latency limit").fill("0.001");
   await page.keyboard.press("Tab");
   await expect(page).toHaveURL(/ms=0.001/);

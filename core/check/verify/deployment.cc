@@ -56,7 +56,7 @@ Needs NeedsOf(const Artifact& artifact) {
 }
 
 std::vector<std::string> ObstaclesOn(const Artifact& artifact, const Target& target,
-                                     std::optional<int64_t> sram_bytes) {
+                                     std::optional<int64_t> fast_bytes) {
   std::vector<std::string> obstacles;
   if (artifact.accelerator != nullptr && artifact.accelerator != target.accelerator) {
     obstacles.push_back(fmt::format("it is compiled for an {}, and the board has an {}", artifact.accelerator->name,
@@ -68,7 +68,7 @@ std::vector<std::string> ObstaclesOn(const Artifact& artifact, const Target& tar
     obstacles.emplace_back("its payload is COP2, which TFLite Micro's driver refuses");
   }
 
-  const int64_t limit = sram_bytes.value_or(INT64_MAX);
+  const int64_t limit = fast_bytes.value_or(INT64_MAX);
   if (target.mode == MemoryMode::kDedicatedSram) {
     if (const int64_t bytes = DeclaredFastBytes(artifact); bytes > limit) {
       obstacles.push_back(
@@ -77,9 +77,6 @@ std::vector<std::string> ObstaclesOn(const Artifact& artifact, const Target& tar
     return obstacles;
   }
   if (!fault && UsesFastScratch(artifact)) obstacles.emplace_back("it needs dedicated SRAM, which the board lacks");
-  if (artifact.arena_bytes > limit) {
-    obstacles.push_back(fmt::format("its arena takes {} bytes, and the board has {}", artifact.arena_bytes, limit));
-  }
   return obstacles;
 }
 

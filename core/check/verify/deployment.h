@@ -21,7 +21,8 @@ struct Needs {
 };
 Needs NeedsOf(const Artifact& artifact);
 
-// A sentence for each reason why a compiled file will not run on a target with this much SRAM for the NPU.
-std::vector<std::string> ObstaclesOn(const Artifact& artifact, const Target& target, std::optional<int64_t> sram_bytes);
+// A sentence for each reason why a compiled file will not run on a target's NPU and driver, whatever room there is
+// for its arena. `fast_bytes` is the size of the dedicated SRAM, if the target has that.
+std::vector<std::string> ObstaclesOn(const Artifact& artifact, const Target& target, std::optional<int64_t> fast_bytes);
 
 }  // namespace carina::verify

@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/config/config.h"
 #include "core/config/spelling.h"
+#include "core/formats/firmware/arena.h"
 #include "core/formats/firmware/kernels.h"
 #include "core/formats/tflite/file.h"
 
@@ -30,10 +31,15 @@ constexpr std::string_view kPreamble =
 /* An estimate, without the CPU's work. */
 #define {0}_NPU_CYCLES {6}
 
-/* The planned tensors. TFLite Micro's arena must be larger: it also holds the runtime's own structures, tensors that
- * the plan leaves to it, and the temporary buffers of CPU kernels. arena_used_bytes() gives the sum after
- * AllocateTensors(). Align the arena to 16 bytes. */
+/* The whole array to give TFLite Micro, aligned to 16 bytes: tensors, variables and the runtime's own structures. It
+ * holds for a 32-bit target and the reference kernels. Other kernels, such as CMSIS-NN's, may ask for more. */
 #define {0}_ARENA_BYTES {7}
+
+/* Unless this is 0, the interpreter needs a table for the model's state. The arena has room for it:
+ *   auto* allocator = tflite::MicroAllocator::Create(arena, sizeof arena);
+ *   auto* variables = tflite::MicroResourceVariables::Create(allocator, {0}_RESOURCE_VARIABLES);
+ *   tflite::MicroInterpreter interpreter(model, resolver, allocator, variables); */
+#define {0}_RESOURCE_VARIABLES {9}
 
 /* The fast memory that ethosu_init() must be given. 0 unless the NPU has SRAM of its own. */
 #define {0}_FAST_SCRATCH_BYTES {8}
@@ -57,7 +63,7 @@ bool IsAlphanumeric(char letter) {
 std::string Harmless(std::string_view text) {
   std::string harmless(text.substr(0, 100));
   const auto is_risky = [](char letter) {
-    return !IsAlphanumeric(letter) && letter != '-' && letter != '.' && letter != ':';
+    return !IsAlphanumeric(letter) && letter != '-' && letter != '.' && letter != ':' && letter != ' ';
   };
   std::ranges::replace_if(harmless, is_risky, '_');
   return harmless;
@@ -91,7 +97,7 @@ std::string ResolverText(const std::string& macro, const Kernels& kernels) {
   std::string text = fmt::format(
       "\n/* tflite::MicroMutableOpResolver<{0}_OPERATOR_COUNT> resolver;\n * {0}_ADD_OPERATORS(resolver); */\n"
       "#define {0}_OPERATOR_COUNT {1}\n#define {0}_ADD_OPERATORS(resolver) \\\n  do {{ \\\n",
-      macro, kernels.calls.size() + kernels.missing.size());
+      macro, std::ssize(kernels.calls) + kernels.unknown_operators);
   for (const std::string& call : kernels.calls) text += fmt::format("    (resolver).{}(); \\\n", call);
   text += "  } while (0)\n";
   for (const std::string& name : kernels.missing) {
@@ -110,7 +116,7 @@ std::string FirmwareHeader(ByteView artifact, const HeaderFacts& facts) {
   const std::string macro = boost::to_upper_copy(name);
   std::string text = fmt::format(kPreamble, macro, name, facts.accelerator, ResolveAccelerator(facts.accelerator).macs,
                                  Harmless(facts.system_config), Harmless(facts.memory_mode), facts.cycles,
-                                 facts.arena_bytes, facts.fast_scratch_bytes);
+                                 RuntimeArenaBytes(model), facts.fast_scratch_bytes, ResourceVariableCount(model));
   text += TensorsText(macro + "_INPUT", graph, graph.inputs) + TensorsText(macro + "_OUTPUT", graph, graph.outputs);
   text += ResolverText(macro, KernelsOf(model));
   text += fmt::format(kPlacement, macro, artifact.size());

@@ -11,7 +11,7 @@ namespace carina {
 struct HeaderFacts {
   std::string name;  // Starts every identifier.
   std::string accelerator, system_config, memory_mode;
-  int64_t arena_bytes = 0, fast_scratch_bytes = 0, cycles = 0;
+  int64_t fast_scratch_bytes = 0, cycles = 0;
   // Of one inference, for a self-test on the board. Both may be empty.
   std::vector<Bytes> test_inputs, test_outputs;
 };

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/config/spelling.h"
+#include "core/formats/firmware/kernel_forms.h"
 
 namespace carina {
 namespace {
@@ -63,15 +64,21 @@ std::string_view KernelOf(const tflite::Operator& op) {
 }  // namespace
 
 Kernels KernelsOf(const tflite::Model& model) {
-  std::set<std::string> calls;
-  std::set<std::string> missing;
+  std::set<std::string> calls, missing, unknown;
   for (const tflite::Subgraph& subgraph : model.subgraphs) {
     for (const tflite::Operator& op : subgraph.operators) {
       const std::string kernel(KernelOf(op));
-      kernel.empty() ? missing.insert(op.name()) : calls.insert("Add" + kernel);
+      if (kernel.empty()) {
+        unknown.insert(op.name());
+        continue;
+      }
+      calls.insert("Add" + kernel);
+      if (const std::string form = RefusedFormOf({subgraph, op}); !form.empty())
+        missing.insert(op.name() + " with " + form);
     }
   }
-  return {{calls.begin(), calls.end()}, {missing.begin(), missing.end()}};
+  missing.insert(unknown.begin(), unknown.end());
+  return {{calls.begin(), calls.end()}, {missing.begin(), missing.end()}, static_cast<int>(unknown.size())};
 }
 
 }  // namespace carina

@@ -96,7 +96,7 @@ TEST(ObstaclesOn, NamesEachReason) {
   EXPECT_THAT(obstacles(shared, shared, 1 << 20), ElementsAre());
   EXPECT_THAT(obstacles(dedicated, dedicated, 1 << 20), ElementsAre());
   EXPECT_THAT(obstacles(shared, {.accelerator = "ethos-u55-64"}, 100),
-              ElementsAre(HasSubstr("the board has an ethos-u55-64"), HasSubstr("its arena takes")));
+              ElementsAre(HasSubstr("the board has an ethos-u55-64")));
   EXPECT_THAT(obstacles(dedicated, shared, 1 << 20), ElementsAre(HasSubstr("needs dedicated SRAM")));
   EXPECT_THAT(obstacles(shared, dedicated, 100), ElementsAre(HasSubstr("bytes of fast memory")));
 }

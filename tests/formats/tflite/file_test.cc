@@ -79,9 +79,9 @@ TEST(TfliteFile, NamesEachFaultOfAModel) {
 }
 
 TEST(TfliteFile, ReadsAndRewritesEveryConformanceModel) {
-  CARINA_REQUIRE_CONFORMANCE();
-  for (const char* set : {"ops", "models"}) {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(test::ConformanceDir() / set)) {
+  for (const std::filesystem::path& folder : {test::CasesDir(), test::ExternalDir()}) {
+    if (folder.empty()) continue;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
       if (entry.path().filename() != "model.tflite" && entry.path().filename() != "u55-128.tflite") continue;
       SCOPED_TRACE(entry.path());
       const Bytes file = test::ReadBytes(entry.path());

@@ -78,8 +78,8 @@ TEST(FastStream, TakesTheNarrowestEntries) {
 }
 
 TEST(WeightVectors, DecodeExactlyAndEncodeSmaller) {
-  CARINA_REQUIRE_CONFORMANCE();
-  const auto folder = test::ConformanceDir() / "weights";
+  CARINA_REQUIRE_EXTERNAL("weights");
+  const auto folder = test::ExternalDir() / "weights";
   size_t ours = 0, theirs = 0;
   for (const auto& row : test::ReadTable(folder / "INDEX.tsv")) {
     SCOPED_TRACE(row.at("name"));

@@ -66,10 +66,10 @@ TEST(Allocate, TakesVeryManyBuffersThatAreLiveTogether) {
 }
 
 TEST(Allocate, ComesCloseOnChallengingProblems) {
-  CARINA_REQUIRE_CONFORMANCE();
+  CARINA_REQUIRE_EXTERNAL("allocation");
   double sum = 0;
   for (char name = 'A'; name <= 'K'; ++name) {
-    const auto path = test::ConformanceDir() / "allocation" / (std::string(1, name) + ".csv");
+    const auto path = test::ExternalDir() / "allocation" / (std::string(1, name) + ".csv");
     const AllocationProblem problem = test::ReadProblem(path);
     ASSERT_GT(problem.buffers.size(), 100);
     sum += static_cast<double>(CheckedSize(problem)) / (16 << 20);

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { get } from "../api";
 import { Card, Heading, Loaded, Stat } from "../components/basics";
 import { numberColumn, Table, type Column } from "../components/Table";
+import { commonSramOf } from "../figures";
 import { bytes, change, chip, count, isSlight, moment, seconds } from "../format";
 import { useLoader } from "../hooks";
 import type { Job, LayerChange } from "../messages";
@@ -71,8 +72,8 @@ export function Compare({ beforeId, afterId }: { beforeId: string; afterId: stri
               </div>
               <div class="stats">
                 {stat("Latency", (job) => job.latency_seconds, seconds)}
-                {stat("SRAM", (job) => job.sram_bytes, bytes)}
-                {stat("Flash", (job) => job.flash_bytes, bytes)}
+                {stat("SRAM", commonSramOf([before, after]), bytes)}
+                {stat("Flash", (job) => job.artifact_bytes, bytes)}
                 {stat("CPU operators", (job) => job.cpu_operator_count, String)}
               </div>
               <Card title="Layers" hint="Matched by name and structure, the greatest change first">

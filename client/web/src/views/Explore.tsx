@@ -4,29 +4,24 @@ import { axis, byteTicks, Chart, colour } from "../charts/Chart";
 import { Busy, Card, Empty, Failure, Field, Heading } from "../components/basics";
 import { ModelDrop } from "../components/ModelDrop";
 import { numberColumn, Table, type Column } from "../components/Table";
+import { missOf, sramOf, type Limits } from "../figures";
 import { bytes, chip, seconds } from "../format";
 import { useLoader, type Loading } from "../hooks";
 import type { Job, Targets } from "../messages";
 import { adjust, go, link, modelOf, type Query } from "../route";
 
-interface Limits {
-  latency?: number;
-  sram?: number;
-}
-
 const macsOf = (job: Job): number => Number(job.target?.accelerator.split("-")[2]);
 
-const fits = (job: Job, { latency = Infinity, sram = Infinity }: Limits): boolean =>
-  job.code === 0 && job.latency_seconds <= latency && job.sram_bytes <= sram;
+const fits = (job: Job, limits: Limits): boolean => missOf(job, limits) === "";
 
-/** The SRAM limit is also each job's budget, so that the compiler trades speed to meet it. */
+/** Each job is also told the SRAM limit, so that the compiler trades speed to meet it. */
 function useEstimates(model: Model | undefined, sram?: number): Loading<{ jobs: Job[]; done: boolean }> {
   return useLoader(`${model?.digest} ${sram}`, async (publish, signal) => {
     if (!model) return;
     const { accelerators } = await get<Targets>("targets", signal);
     const targets = accelerators.map(({ accelerator }) => ({
       accelerator,
-      arena_cache_size: sram,
+      sram_size: sram,
       ...formatFor(model),
     }));
     const jobs: Job[] = [];
@@ -38,7 +33,7 @@ function useEstimates(model: Model | undefined, sram?: number): Loading<{ jobs: 
 }
 
 function Scatter({ jobs, limits }: { jobs: Job[]; limits: Limits }): JSX.Element {
-  const mostSram = Math.max(limits.sram ?? 0, ...jobs.map((job) => job.sram_bytes));
+  const mostSram = Math.max(limits.sram ?? 0, ...jobs.map(sramOf));
   const draw = (): Record<string, unknown> => ({
     xAxis: axis(seconds, { type: "log" }),
     yAxis: axis((y) => (y <= mostSram ? bytes(y) : ""), { min: 0, max: 1.1 * mostSram, ...byteTicks(mostSram) }),
@@ -57,7 +52,7 @@ function Scatter({ jobs, limits }: { jobs: Job[]; limits: Limits }): JSX.Element
       labelLayout: { hideOverlap: true },
       data: jobs.map((job) => ({
         name: chip(job.target?.accelerator),
-        value: [job.latency_seconds, job.sram_bytes],
+        value: [job.latency_seconds, sramOf(job)],
         itemStyle: { color: colour(fits(job, limits) ? "teal" : "grey"), opacity: 0.9 },
       })),
       markLine: {
@@ -72,7 +67,7 @@ function Scatter({ jobs, limits }: { jobs: Job[]; limits: Limits }): JSX.Element
   });
   const describe = (item: number): string[] => {
     const job = jobs[item]!;
-    return [chip(job.target?.accelerator), `${seconds(job.latency_seconds)} in ${bytes(job.sram_bytes)}`];
+    return [chip(job.target?.accelerator), `${seconds(job.latency_seconds)} in ${bytes(sramOf(job))}`];
   };
   return (
     <Chart
@@ -104,13 +99,13 @@ function columnsFor(limits: Limits): Column<Job>[] {
           <span class="key teal">Fits</span>
         ) : (
           <span class="key grey" title={job.message}>
-            {job.message || "Too slow"}
+            {missOf(job, limits)}
           </span>
         ),
     },
     figure("Latency", (job) => job.latency_seconds, seconds),
-    figure("SRAM", (job) => job.sram_bytes, bytes),
-    figure("Flash", (job) => job.flash_bytes, bytes),
+    figure("SRAM", sramOf, bytes),
+    figure("Flash", (job) => job.artifact_bytes, bytes),
     figure("CPU operators", (job) => job.cpu_operator_count, String),
     numberColumn(
       "Clock",

@@ -3,15 +3,22 @@ import { useState } from "preact/hooks";
 import { axis, byteTicks, Chart, colour } from "../charts/Chart";
 import { Card, Empty, Field, Heading, Loaded } from "../components/basics";
 import { Table, type Column } from "../components/Table";
+import { commonSramOf, sramOf } from "../figures";
 import { bytes, chip, moment, seconds } from "../format";
 import { useGet } from "../hooks";
 import type { Job } from "../messages";
 import { adjust, go, link, type Query } from "../route";
 
-const FIGURES = [
+interface Figure {
+  title: string;
+  value: (job: Job) => number;
+  format: (value: number) => string;
+}
+
+const figuresWith = (sram: Figure["value"]): Figure[] => [
   { title: "Latency", value: (job: Job) => job.latency_seconds, format: seconds },
-  { title: "SRAM", value: (job: Job) => job.sram_bytes, format: bytes },
-  { title: "Flash", value: (job: Job) => job.flash_bytes, format: bytes },
+  { title: "SRAM", value: sram, format: bytes },
+  { title: "Flash", value: (job: Job) => job.artifact_bytes, format: bytes },
 ];
 
 const labelsOf = (job: Job): string =>
@@ -33,7 +40,7 @@ function Trends({ jobs }: { jobs: Job[] }): JSX.Element {
   return (
     <Card title="Trends over commits" hint={`${jobs[0]?.model_name} on ${chip(jobs[0]?.target?.accelerator)}`}>
       <div class="trends">
-        {FIGURES.map(({ title, value, format }) => (
+        {figuresWith(commonSramOf(jobs)).map(({ title, value, format }) => (
           <div>
             <h3>{title}</h3>
             <Chart
@@ -85,7 +92,7 @@ function columnsFor(picked: string[], toggle: (id: string) => void): Column<Job>
       show: (job) => <a href={link(`jobs/${job.id}`)}>{job.model_name || "Unnamed"}</a>,
     },
     { title: "NPU", value: (job) => chip(job.target?.accelerator) },
-    ...FIGURES.map(({ title, value, format }) => ({
+    ...figuresWith(sramOf).map(({ title, value, format }) => ({
       title,
       value,
       numeric: true,

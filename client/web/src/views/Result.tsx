@@ -9,6 +9,7 @@ import { Busy, Card, Empty, Failure, Heading, Loaded, Stat } from "../components
 import { Downloads } from "../components/Downloads";
 import { Passes } from "../components/Passes";
 import { numberColumn, Table, type Column } from "../components/Table";
+import { sramOf } from "../figures";
 import { bytes, chip, count, percent, seconds, sentence } from "../format";
 import { useCompilation, useGet } from "../hooks";
 import type { Job, Layer, OperatorNote, Report } from "../messages";
@@ -37,11 +38,15 @@ const modelOfJob = (job: Job): Model => ({ name: job.model_name, digest: job.mod
 
 const select = (layer: number): void => adjust({ layer: String(layer) });
 
-function Headline({ report }: { report: Report }): JSX.Element {
-  const { sram_budget_bytes: budget, placement } = report.target;
+function Headline({ job, report }: { job: Job; report: Report }): JSX.Element {
   const onNpu = report.source_operators - report.cpu_operators.length;
   const share = onNpu / Math.max(report.source_operators, 1);
-  const role = placement === "PLACEMENT_DEDICATED_SRAM" ? `and ${bytes(report.arena_bytes)} of DRAM` : "tensor arena";
+  const isDedicated = report.target.placement === "PLACEMENT_DEDICATED_SRAM";
+  // A budget bounds the planned tensors, which are all that dedicated SRAM holds.
+  const size = isDedicated ? report.target.sram_budget_bytes : report.target.sram_size_bytes;
+  const role = isDedicated
+    ? `and ${bytes(report.runtime_arena_bytes ?? report.arena_bytes)} of DRAM`
+    : `${bytes(report.sram_bytes)} of it planned tensors`;
   return (
     <div class="stats">
       <Stat
@@ -51,11 +56,15 @@ function Headline({ report }: { report: Report }): JSX.Element {
       />
       <Stat
         label="SRAM"
-        value={bytes(report.sram_bytes)}
-        detail={budget ? `of ${bytes(budget)}, ${role}` : role}
-        share={budget ? report.sram_bytes / budget : undefined}
+        value={bytes(sramOf(job))}
+        detail={size ? `of ${bytes(size)}, ${role}` : role}
+        share={size ? sramOf(job) / size : undefined}
       />
-      <Stat label="Flash" value={bytes(report.flash_bytes)} detail={`${bytes(report.command_bytes)} of it commands`} />
+      <Stat
+        label="Flash"
+        value={bytes(job.artifact_bytes)}
+        detail={`${bytes(report.flash_bytes)} of it weights and commands`}
+      />
       <Stat
         label="On the NPU"
         value={percent(Math.floor(100 * share) / 100)}
@@ -132,7 +141,10 @@ function Profile({ job, report, selected }: { job: Job; report: Report; selected
   const timed = report.cycles > 0;
   return (
     <>
-      <Headline report={report} />
+      <Headline job={job} report={report} />
+      {report.missing_kernels.length > 0 && (
+        <Failure message={`TFLite Micro has no kernel for ${report.missing_kernels.join("; ")}`} />
+      )}
       {timed && (
         <Card title="Timeline" hint="Coloured by what bounds each layer. Ctrl and the wheel zoom.">
           <Timeline {...linked} />

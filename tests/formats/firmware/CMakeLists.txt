@@ -1,0 +1,1 @@
+carina_test(firmware carina_firmware)
