@@ -40,6 +40,7 @@ Source::Source(ByteView file, int64_t max_operators) {
     throw InputError("the model's sparse and packed constants unfold into {} bytes, and the limit for this file is {}",
                      unpacked_bytes, limit);
   }
+  if (!tosa_) findings_ = InferShapes(model_);
 }
 
 int Source::operator_count(int subgraph) const {
@@ -64,7 +65,8 @@ std::vector<int> Source::Callees(int subgraph) const {
 }
 
 Imported Source::Import(int subgraph, const ImportOptions& options) const {
-  return tosa_ ? ImportTosa(*tosa_, subgraph, options) : ImportTflite(model_.subgraphs.at(subgraph), subgraph, options);
+  return tosa_ ? ImportTosa(*tosa_, subgraph, options)
+               : ImportTflite(model_.subgraphs.at(subgraph), subgraph, options, findings_.at(subgraph));
 }
 
 Tensor Source::InitialContents(int subgraph, int tensor) const {

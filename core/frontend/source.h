@@ -10,6 +10,7 @@
 #include "core/base/bytes.h"
 #include "core/formats/tflite/model.h"
 #include "core/frontend/common/imported.h"
+#include "core/frontend/tflite/shapes.h"
 
 namespace carina {
 
@@ -44,6 +45,7 @@ class Source {
 
  private:
   tflite::Model model_;
+  std::vector<ShapeFindings> findings_;
   std::shared_ptr<const tosa::Model> tosa_;
 };
 

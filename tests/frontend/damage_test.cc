@@ -98,7 +98,7 @@ int Refusals(Vandal& vandal, const Bytes& file, int attempts) {
 
 TEST(DamagedFiles, OfTheExampleNetwork) {
   Vandal vandal;
-  EXPECT_GT(Refusals(vandal, ExampleNetwork(), Attempts(400)), 100);
+  EXPECT_GT(Refusals(vandal, ExampleNetwork(), Attempts(400)), 75);
 }
 
 TEST(DamagedFiles, OfEveryConformanceCase) {

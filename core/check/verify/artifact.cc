@@ -114,7 +114,8 @@ Artifact LoadArtifact(ByteView file) {
   if (IsNpz(file)) return LoadRawArtifact(file);
   Artifact artifact{.source = Source(file)};
   if (!artifact.source->has_cpu()) throw InputError("this is a TOSA model, not a compiled file");
-  artifact.model = artifact.source->model();
+  // TFLite Micro infers no shapes, so those that count are the ones that the file stores.
+  artifact.model = tflite::Read(file);
   artifact.subgraphs = ReadPlan(artifact.model);
   for (int index = 0; index < std::ssize(artifact.subgraphs); ++index) {
     ReadNpuOperators(file, index, artifact);

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/frontend/tflite/float_kernels.h"
-#include "core/frontend/tflite/import.h"
 #include "core/frontend/tflite/node.h"
+#include "core/frontend/tflite/operator_alone.h"
 
 namespace carina {
 namespace {
@@ -94,38 +94,10 @@ std::vector<Tensor> HostRunner::RunOperator(int subgraph, int op, const std::map
   return *results;
 }
 
-// Imports the operator alone, with its operands as constants. Floats that are only moved pass as int32.
 std::vector<Tensor> HostRunner::RunImported(int subgraph, int op, std::span<const Tensor> operands) {
   const tflite::Subgraph& whole = source_.model().subgraphs[subgraph];
   const tflite::Operator& kept = whole.operators[op];
-  tflite::Subgraph alone{.operators = {kept}};
-  tflite::Operator& renumbered = alone.operators.front();
-  std::map<int, int> numbers;
-  std::vector<int> originals;
-  for (std::vector<int>* list : {&renumbered.inputs, &renumbered.outputs, &renumbered.intermediates}) {
-    for (int& tensor : *list) {
-      if (tensor == tflite::kOmitted) continue;
-      if (numbers.try_emplace(tensor, originals.size()).second) {
-        originals.push_back(tensor);
-        alone.tensors.push_back(whole.tensors[tensor]);
-      }
-      tensor = numbers[tensor];
-    }
-  }
-  alone.outputs = renumbered.outputs;
-  for (size_t k = 0; k < operands.size(); ++k) {
-    if (operands[k].bytes().empty()) continue;
-    tflite::Tensor& tensor = alone.tensors[renumbered.inputs[k]];
-    if (!tensor.is_constant() && !tensor.is_variable) tensor.data = operands[k].bytes();
-  }
-  const TfliteImporter* importer = FindTfliteImporter(kept.type);
-  for (tflite::Tensor& tensor : alone.tensors) {
-    if (importer != nullptr && importer->only_moves && tensor.type == tflite::ElementType::kFloat32) {
-      tensor.type = tflite::ElementType::kInt32;
-    }
-  }
-  Graph graph = ImportTflite(alone, subgraph, {}).graph;
-  for (Variable& variable : graph.variables) variable.tensor = originals[variable.tensor];
+  const Graph graph = ImportAlone(whole, kept, operands);
   for (const Operation& operation : graph.operations) {
     if (const auto* host = std::get_if<Host>(&operation.op)) {
       throw InputError("operator {} {} runs on the CPU, and there is no kernel for it here: {}", op, kept.name(),

@@ -51,7 +51,8 @@ class SubgraphWriter {
     if (numbers_[tensor] < 0) {
       tflite::Tensor kept = CompiledTensor(source_, compiled_, tensor);
       const auto offset = compiled_.arena_offsets.find(tensor);
-      const bool is_planned = offset != compiled_.arena_offsets.end() && !kept.is_constant();
+      // A tensor whose size is not known is the runtime's to place.
+      const bool is_planned = offset != compiled_.arena_offsets.end() && !kept.is_constant() && !kept.has_open_shape();
       numbers_[tensor] = Add(std::move(kept), is_planned ? offset->second : kUnplanned);
     }
     return numbers_[tensor];
@@ -105,9 +106,9 @@ class SubgraphWriter {
   // The number of a tensor whose address and shape are part of a command stream.
   int Fixed(int tensor) {
     const int number = Number(tensor);
-    CARINA_CHECK(compiled_.arena_offsets.contains(tensor) && !result_.tensors[number].is_constant(),
+    CARINA_CHECK(compiled_.arena_offsets.contains(tensor) && !result_.tensors[number].is_constant() &&
+                     !result_.tensors[number].has_open_shape(),
                  "tensor {} of an NPU run has no place in the arena", tensor);
-    result_.tensors[number].shape_signature.clear();
     return number;
   }
 

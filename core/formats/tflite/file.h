@@ -25,6 +25,9 @@ Model Read(ByteView file, int64_t max_operators = INT32_MAX);
 // operator is the importers' business.
 void Validate(const Model& model);
 
+// The part of that which concerns one tensor alone.
+void Validate(const Tensor& tensor);
+
 // The file of a model, with each buffer aligned to 16 bytes. Tensors that borrow the same bytes share a buffer.
 Bytes Write(const Model& model);
 

@@ -1,5 +1,6 @@
 #include "core/formats/tflite/model.h"
 
+#include <flatbuffers/flexbuffers.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -31,6 +32,18 @@ std::string_view NameOf(ElementType type) { return FactsOf(type).name; }
 int BitsOf(ElementType type) { return FactsOf(type).bits; }
 
 int64_t Tensor::elements() const { return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies()); }
+
+bool Tensor::has_open_shape() const { return std::ranges::count(shape_signature, -1) != 0; }
+
+std::optional<int64_t> Operator::CustomInt(const char* key) const {
+  // A copy has the alignment that the reader needs.
+  const Bytes map(custom_options.begin(), custom_options.end());
+  // Without this list of what it has seen, the verifier can take exponential time.
+  Bytes seen;
+  if (!flexbuffers::VerifyBuffer(map.data(), map.size(), &seen)) return std::nullopt;
+  const flexbuffers::Reference value = flexbuffers::GetRoot(map).AsMap()[key];
+  return value.IsIntOrUint() ? std::optional(value.AsInt64()) : std::nullopt;
+}
 
 std::vector<int> Operator::Callees() const {
   std::vector<int> callees;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -68,6 +69,8 @@ struct Tensor {
   Sparsity sparsity;
 
   bool is_constant() const { return !data.empty(); }
+  // Whether `shape` is only a placeholder on some axis.
+  bool has_open_shape() const;
   bool is_sparse() const { return !sparsity.levels.empty(); }
   bool is_quantized() const { return !quantization.scales.empty(); }
   // The first scale and zero point, or 0.
@@ -78,6 +81,24 @@ struct Tensor {
   int64_t size_bytes() const { return (elements() * BitsOf(type) + 7) / 8; }
 };
 
+// An operator has two unions of options, since the first has run out of tags.
+struct OptionsTag {
+  bool second_union = false;
+  uint8_t value = 0;  // 0 for no options.
+
+  bool operator==(const OptionsTag&) const = default;
+};
+
+// A table of options that schema.fbs lacks, or that has fields which it lacks, as the bytes that the file had.
+struct NewerTable {
+  OptionsTag tag;
+  Bytes vtable;
+  Bytes fields;             // With the vectors and strings that they may point to.
+  size_t misalignment = 0;  // The address of the first of those, modulo 8.
+
+  bool operator==(const NewerTable&) const = default;
+};
+
 // An operator's builtin options, under the names that schema.fbs gives them. Enums and flags are integers. A field
 // that is left out is written as its default; without a table, every field reads as 0, as it does in TFLite.
 struct Options {
@@ -85,6 +106,7 @@ struct Options {
 
   std::string table;  // As in "Conv2DOptions", or empty.
   std::map<std::string, Field, std::less<>> fields;
+  std::optional<NewerTable> newer;  // If present, it is written in place of the fields.
 
   template <typename T>
   T Get(std::string_view name) const {
@@ -105,10 +127,12 @@ enum Activation : uint8_t { kNoActivation, kRelu, kReluN1To1, kRelu6, kTanhActiv
 
 inline constexpr int kOmitted = -1;  // In place of an optional input.
 inline constexpr std::string_view kNpuOperator = "ethos-u";
+inline constexpr std::string_view kDetectionOperator = "TFLite_Detection_PostProcess";
+inline constexpr std::string_view kNewerOperator = "BUILTIN_";
 inline constexpr std::string_view kMemoryPlan = "OfflineMemoryAllocation";  // The name of a metadata entry.
 
 struct Operator {
-  std::string type;  // As in "CONV_2D" or "CUSTOM". A code that the schema lacks is "BUILTIN_" and its number.
+  std::string type;  // As in "CONV_2D" or "CUSTOM". A code that the schema lacks is kNewerOperator and its number.
   std::vector<int> inputs, outputs;
   Options options;
   int version = 1;
@@ -120,8 +144,12 @@ struct Operator {
   // The custom code if there is one, else the type.
   const std::string& name() const { return type == "CUSTOM" && !custom_code.empty() ? custom_code : type; }
   bool runs_on_npu() const { return type == "CUSTOM" && custom_code == kNpuOperator; }
+  // Whether its code or its options are newer than schema.fbs, so that nothing says what it does.
+  bool is_newer() const { return options.newer || type.starts_with(kNewerOperator); }
   // The subgraphs that it calls.
   std::vector<int> Callees() const;
+  // An integer in the custom options, if those are a FlexBuffer map that has it.
+  std::optional<int64_t> CustomInt(const char* key) const;
 };
 
 struct Subgraph {

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/formats/tflite/file.h"
+#include "core/formats/tflite/newer_tables.h"
 #include "core/formats/tflite/wire.h"
 
 namespace carina::tflite {
@@ -15,7 +16,7 @@ using Tables = flatbuffers::Vector<flatbuffers::Offset<T>>;
 class Reader {
  public:
   Reader(ByteView file, int64_t max_operators)
-      : file_(file), root_(*wire::GetModel(file.data())), max_operators_(max_operators) {}
+      : file_(file), root_(*wire::GetModel(file.data())), max_operators_(max_operators), newer_tables_(file) {}
 
   Model ReadModel() {
     if (root_.version() != 3) throw InputError("the TFLite schema version is {}; only 3 is known", root_.version());
@@ -122,6 +123,11 @@ class Reader {
                   .is_variable = from.is_variable(),
                   .has_rank = from.has_rank()};
     tensor.data = Buffer(from.buffer(), "tensor", tensor.name);
+    // Some converters mark an open axis in the shape itself.
+    if (!tensor.is_constant() && std::ranges::count(tensor.shape, -1) != 0) {
+      tensor.shape_signature = tensor.shape;
+      std::ranges::replace(tensor.shape, -1, 1);
+    }
     if (from.external_buffer() != 0) {
       throw InputError("tensor '{}' keeps its data in another file; convert the model into one file", tensor.name);
     }
@@ -143,20 +149,27 @@ class Reader {
     return tensor;
   }
 
+  Options OptionsOf(const wire::Operator& from) {
+    const auto second = static_cast<uint8_t>(from.builtin_options_2_type());
+    const OptionsTag tag{second != 0, second != 0 ? second : static_cast<uint8_t>(from.builtin_options_type())};
+    const void* table = tag.second_union ? from.builtin_options_2() : from.builtin_options();
+    Options options = ReadOptions(tag, table);
+    options.newer = newer_tables_.Read(tag, table);
+    if (options.newer) Spend(options.newer->vtable.size() + options.newer->fields.size());
+    return options;
+  }
+
   Operator ReadOperator(const wire::Operator& from, size_t index) {
     if (from.opcode_index() >= Size(root_.operator_codes())) {
       throw InputError("operator {} uses operator code {}, but there are {} codes", index, from.opcode_index(),
                        Size(root_.operator_codes()));
     }
     const wire::OperatorCode& code = *root_.operator_codes()->Get(from.opcode_index());
-    const auto first = static_cast<uint8_t>(from.builtin_options_type());
-    const auto second = static_cast<uint8_t>(from.builtin_options_2_type());
     Operator op{.type = OperatorTypeOf(
                     std::max<int32_t>(code.deprecated_builtin_code(), static_cast<int>(code.builtin_code()))),
                 .inputs = Copy<int>(from.inputs()),
                 .outputs = Copy<int>(from.outputs()),
-                .options = second == 0 ? ReadOptions({false, first}, from.builtin_options())
-                                       : ReadOptions({true, second}, from.builtin_options_2()),
+                .options = OptionsOf(from),
                 .version = code.version(),
                 .custom_code = Text(code.custom_code()),
                 .custom_options =
@@ -193,6 +206,7 @@ class Reader {
   ByteView file_;
   const wire::Model& root_;
   int64_t max_operators_;
+  NewerTableReader newer_tables_;
   size_t copied_ = 0;
 };
 

@@ -51,8 +51,7 @@ void CheckQuantization(const Tensor& tensor) {
 void CheckTensors(const Subgraph& subgraph) {
   for (size_t index = 0; index < subgraph.tensors.size(); ++index) {
     try {
-      CheckShape(subgraph.tensors[index]);
-      CheckQuantization(subgraph.tensors[index]);
+      Validate(subgraph.tensors[index]);
     } catch (const InputError& error) {
       throw InputError("tensor {} '{}': {}", index, subgraph.tensors[index].name, error.what());
     }
@@ -150,6 +149,11 @@ void CheckSignature(const Model& model, const Signature& signature) {
 }
 
 }  // namespace
+
+void Validate(const Tensor& tensor) {
+  CheckShape(tensor);
+  CheckQuantization(tensor);
+}
 
 void Validate(const Model& model) {
   if (model.subgraphs.empty()) throw InputError("the model has no subgraph");

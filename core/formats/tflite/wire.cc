@@ -4,11 +4,10 @@
 #include <schema_bfbs_generated.h>
 
 #include "core/base/error.h"
+#include "core/formats/tflite/newer_tables.h"
 
 namespace carina::tflite {
 namespace {
-
-constexpr std::string_view kUnknownOperator = "BUILTIN_";
 
 const reflection::Schema& Schema() { return *reflection::GetSchema(wire::ModelBinarySchema::data()); }
 
@@ -102,11 +101,11 @@ std::vector<std::string> OperatorTypes() {
 
 std::string OperatorTypeOf(int32_t code) {
   const reflection::EnumVal* known = EnumNamed("BuiltinOperator").values()->LookupByKey(int64_t{code});
-  return known != nullptr ? known->name()->str() : fmt::format("{}{}", kUnknownOperator, code);
+  return known != nullptr ? known->name()->str() : fmt::format("{}{}", kNewerOperator, code);
 }
 
 int32_t OperatorCodeOf(std::string_view type) {
-  if (type.starts_with(kUnknownOperator)) return std::stoi(std::string(type.substr(kUnknownOperator.size())));
+  if (type.starts_with(kNewerOperator)) return std::stoi(std::string(type.substr(kNewerOperator.size())));
   const reflection::EnumVal* known = MemberNamed(EnumNamed("BuiltinOperator"), type);
   CARINA_CHECK(known != nullptr, "TFLite has no operator {}", type);
   return static_cast<int32_t>(known->value());
@@ -115,9 +114,7 @@ int32_t OperatorCodeOf(std::string_view type) {
 Options ReadOptions(OptionsTag tag, const void* table) {
   if (tag.value == 0 || table == nullptr) return {};
   const reflection::EnumVal* member = OptionsUnion(tag.second_union).values()->LookupByKey(int64_t{tag.value});
-  if (member == nullptr) {
-    throw InputError("an operator has options of kind {}, which is newer than this compiler", tag.value);
-  }
+  if (member == nullptr) return {};
   const auto& data = *static_cast<const flatbuffers::Table*>(table);
   Options options{member->name()->str(), {}};
   for (const reflection::Field* field : *TableOf(*member).fields()) {
@@ -127,7 +124,13 @@ Options ReadOptions(OptionsTag tag, const void* table) {
   return options;
 }
 
+std::optional<size_t> FieldCountOf(OptionsTag tag) {
+  const reflection::EnumVal* member = OptionsUnion(tag.second_union).values()->LookupByKey(int64_t{tag.value});
+  return member == nullptr ? std::nullopt : std::optional<size_t>(TableOf(*member).fields()->size());
+}
+
 WrittenOptions WriteOptions(flatbuffers::FlatBufferBuilder& out, const Options& options) {
+  if (options.newer) return {options.newer->tag, WriteNewerTable(out, *options.newer)};
   if (options.table.empty()) return {};
   for (const bool second : {false, true}) {
     if (const reflection::EnumVal* member = MemberNamed(OptionsUnion(second), options.table)) {

@@ -15,14 +15,11 @@ namespace carina::tflite {
 std::string OperatorTypeOf(int32_t code);
 int32_t OperatorCodeOf(std::string_view type);
 
-// An operator has two unions of options, since the first has run out of tags.
-struct OptionsTag {
-  bool second_union = false;
-  uint8_t value = 0;  // 0 for no options.
-};
-
-// `table` has been verified. Throws InputError for a tag that the schema lacks.
+// The fields that the schema has. A table whose tag it has must have been verified.
 Options ReadOptions(OptionsTag tag, const void* table);
+
+// How many fields the schema gives the table. Nothing if it lacks the tag.
+std::optional<size_t> FieldCountOf(OptionsTag tag);
 
 struct WrittenOptions {
   OptionsTag tag;

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/graph/ir/graph.h"
@@ -21,7 +22,11 @@ struct ImportOptions {
   std::vector<std::string> cpu_operator_types;  // As in "CONV_2D".
   // Operators that the back end could not lower, by index. They become Host, or for TOSA an InputError.
   std::map<int, Refusal> kept;
+  bool force_symmetric_weights = false;  // Takes the zero points of signed constant weights as 0.
 };
+
+inline constexpr std::string_view kSymmetricWeightsWarning =
+    "the zero point of its weights is taken as 0, as the options ask, so its results may differ from the model's";
 
 struct Imported {
   // Nothing in it is dead. Operators whose operands are all constant are folded, unless they are layers.

@@ -7,37 +7,29 @@
 #include "core/base/math.h"
 
 namespace carina {
-namespace {
-
-[[noreturn]] void RefuseRatio() {
-  throw Unsupported("the ratio of its input and output scales is out of range")
-      .Remedy("quantise the model with representative data");
-}
-
-}  // namespace
 
 int64_t Multiplier::narrow_mantissa() const { return std::min<int64_t>((mantissa + Pow2(15)) >> 16, INT16_MAX); }
 
 Multiplier MultiplierOf(double ratio) {
-  if (!std::isfinite(ratio)) RefuseRatio();
+  if (std::isnan(ratio)) throw Unsupported("the ratio of its scales is not a number");
+  ratio = std::clamp<double>(ratio, -INT32_MAX, INT32_MAX);
   Multiplier result;
   result.mantissa = std::llround(std::ldexp(std::frexp(ratio, &result.exponent), 31));
   if (result.mantissa == Pow2(31)) result = {Pow2(30), result.exponent + 1};
-  if (result.exponent > 31) RefuseRatio();
   return result.exponent < -31 ? Multiplier{} : result;
 }
 
 Scale ScaleOf(Multiplier multiplier, int headroom_bits) {
   const int shift = 31 - multiplier.exponent - headroom_bits;
-  if (shift < 0 || multiplier.mantissa < 0) RefuseRatio();
+  if (multiplier.mantissa < 0) throw Unsupported("the ratio of its scales is negative");
+  CARINA_CHECK(shift >= 0, "a ratio of 2^{} leaves no headroom of {} bits", multiplier.exponent, headroom_bits);
   return {multiplier.mantissa, shift};
 }
 
 Scale ScaleOf(double ratio, int headroom_bits) { return ScaleOf(MultiplierOf(ratio), headroom_bits); }
 
 Scale NarrowScaleOf(double ratio) {
-  const Multiplier multiplier = MultiplierOf(ratio);
-  if (multiplier.exponent > 14) RefuseRatio();
+  const Multiplier multiplier = MultiplierOf(std::min<double>(ratio, INT16_MAX));
   return {multiplier.narrow_mantissa(), 15 - multiplier.exponent};
 }
 

@@ -18,9 +18,10 @@ struct Multiplier {
   int64_t narrow_mantissa() const;
 };
 
-// These throw Unsupported for a ratio that is not finite, or so large that every result would overflow.
+// These take any ratio. TFLite's arithmetic overflows on one that is too large for its multiplier. Here the largest
+// multiplier stands in for it, so every value but 0 saturates, as it would in real numbers.
 Multiplier MultiplierOf(double ratio);
-// For Rounding::kDouble. The value is taken as shifted left by `headroom_bits`.
+// For Rounding::kDouble. The value is taken as shifted left by `headroom_bits`, for which the ratio must leave room.
 Scale ScaleOf(Multiplier multiplier, int headroom_bits = 0);
 Scale ScaleOf(double ratio, int headroom_bits = 0);
 // For Rounding::kNatural: TFLite scales 64-bit sums by a 15-bit multiplier.

@@ -66,15 +66,16 @@ void ImportSigmoidal(Node& node) {
     if (kCurve == Table::Kind::kTanh) return ImportByFloatKernel(node);
     return SetByRealFunction(node, [](float v) { return 1 / (1 + std::exp(-v)); });
   }
-  if (ExactLog2(node.QuantizedOutLike(x).scale) != -15 || x.zero_point != 0 || x.scale < 1e-15F || x.scale > 1e4F) {
-    throw Unsupported("its scales or zero points are not those of TFLite's int16 kernel");
+  if (ExactLog2(node.QuantizedOutLike(x).scale) != -15 || x.zero_point != 0) {
+    throw Unsupported("its output scale or its zero point is not that of TFLite's int16 kernel");
   }
   // The tables take units of 1/12288.
   Scale scale{3, 0};
   if (kCurve == Table::Kind::kTanh && ExactLog2(x.scale) == -11) {
     scale.multiplier = 6;
   } else if (ExactLog2(x.scale) != -12) {
-    double ratio = 12288.0 * x.scale;
+    // Below these scales every input counts as 0, and above them every other saturates.
+    double ratio = 12288.0 * std::clamp(x.scale, 1e-15F, 1e4F);
     for (; ratio <= 16383.5; ratio *= 2) ++scale.shift;
     scale.multiplier = static_cast<int64_t>(ratio);
   }
@@ -84,7 +85,8 @@ void ImportSigmoidal(Node& node) {
 void ImportHardSwish(Node& node) {
   const Quantized x = node.QuantizedIn(0), y = node.QuantizedOutLike(x);
   const Multiplier output = MultiplierOf(x.scale / 128 / y.scale), gate = MultiplierOf(x.scale / 128 / (3.0F / 32768));
-  if (output.exponent > 0) throw Unsupported("its output scale is below 1/128 of its input scale");
+  // TFLite's integer kernel refuses so fine an output scale, so the function itself is the standard.
+  if (output.exponent > 0) return ImportByFloatKernel(node);
   const auto shifted_left = [](int64_t v, int bits) { return Saturate(v << bits, DataType::kInt16); };
   SetByTable(node, [&](int64_t centred) {
     const int64_t v = 128 * centred;
@@ -143,7 +145,9 @@ Expr Rectified(const Rectifier& rectifier, const Quantized& x, const Quantized& 
   };
   for (const auto& [kind, sign] : {std::pair{Elementwise::Kind::kMax, 1}, std::pair{Elementwise::Kind::kMin, -1}}) {
     if (rectifier.slopes.empty() || !rectifier.TakesExtreme(x, sign)) continue;
-    if (slope) return {kind, keeps_scale ? Expr(x.value) : straight(), sloped(x.centred())};
+    // An operand that is scaled on its way in must fit 32 bits, whereas a result saturates.
+    const bool may_overflow = std::max(rectifier.ratio.exponent, rectifier.slope_ratio.exponent) > 14;
+    if (slope || may_overflow) return {kind, keeps_scale ? Expr(x.value) : straight(), sloped(x.centred())};
     return Expr(kind, Operand{x.value, x.zero_point, ScaleOf(rectifier.ratio)},
                 Operand{x.value, x.zero_point, ScaleOf(rectifier.slope_ratio)})
         .Offset(y.zero_point);

@@ -35,7 +35,7 @@ QuantizedOperands OperandsWithScales(const Node& node) {
 
 // Both operands in units of twice the larger scale, over 2^headroom_bits.
 Expr InCommonUnits(Kind kind, const Quantized& a, const Quantized& b, int headroom_bits) {
-  const double unit = 2 * std::max(a.scale, b.scale);
+  const double unit = 2.0 * std::max(a.scale, b.scale);
   const auto operand = [&](const Quantized& x) {
     return Operand{x.value, x.zero_point, ScaleOf(x.scale / unit, headroom_bits), headroom_bits};
   };
@@ -91,7 +91,7 @@ void ImportSquaredDifference(Node& node) {
   if (SizeOf(a.type) != 1) throw Unsupported("it has no NPU form for int16 data").Remedy("use SUB and MUL");
   // Each operand is at most 255 * 64, so the difference fits int16.
   constexpr int kHeadroomBits = 7;
-  const double unit = 2 * std::max(a.scale, b.scale);
+  const double unit = 2.0 * std::max(a.scale, b.scale);
   const Expr difference = InCommonUnits(Kind::kSub, a, b, kHeadroomBits).As(DataType::kInt16);
   const Scale scale = ScaleOf(unit * unit / (static_cast<double>(Pow2(2 * kHeadroomBits)) * result.scale));
   node.Set((difference * difference).As(result.type).With(node.Requantization(scale)));
@@ -101,8 +101,9 @@ void ImportSquaredDifference(Node& node) {
 void ImportQuantizedDiv(Node& node) {
   const auto [a, b, result] = OperandsWithScales(node);
   if (SizeOf(a.type) != 1) throw Unsupported("it has no NPU form for int16 data").Remedy("multiply by the reciprocal");
-  const Multiplier multiplier = MultiplierOf(a.scale / (b.scale * result.scale));
-  if (multiplier.exponent > 22) throw Unsupported("the ratio of its input and output scales is out of range");
+  // From this ratio on every quotient but 0 saturates, and a larger one would need a shift to the left.
+  constexpr float kSaturatingRatio = 0x1p21F;
+  const Multiplier multiplier = MultiplierOf(std::min(a.scale / (b.scale * result.scale), kSaturatingRatio));
   const Expr divisor = Copy(b.centred()).As(DataType::kInt32);
   const Expr sign = Max(Min(divisor, 1), -1);
   const Expr magnitude = Max(divisor * sign, 1), zeros = LeadingZeros(magnitude);

@@ -42,8 +42,11 @@ class FloatIsland {
  private:
   static constexpr int kMaxVisits = 256;
 
-  [[noreturn]] static void Refuse() {
-    throw Unsupported("its input is floating point").Remedy("supply integers, as with inference_input_type = int8");
+  // Within the model it only serves the operator before it, which has the remedy.
+  [[noreturn]] void Refuse() const {
+    if (!quantize_.IsModelInput(0)) throw Unsupported("it takes floating point from another CPU operator");
+    throw Unsupported("its input is floating point")
+        .Remedy(fmt::format("supply integers, as with inference_input_type = {}", NameOf(quantize_.Out().type)));
   }
 
   std::optional<Node> Visit(const Node& reader, int input) {

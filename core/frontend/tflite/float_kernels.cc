@@ -150,7 +150,7 @@ std::function<float(float)> FloatFunctionOf(const tflite::Operator& op) {
 
 std::optional<Tensor> RunFloatKernel(const tflite::Subgraph& subgraph, const tflite::Operator& op,
                                      std::span<const Tensor> inputs) {
-  if (inputs.empty() || op.outputs.size() != 1 || std::ranges::count(op.inputs, tflite::kOmitted) != 0)
+  if (op.is_newer() || inputs.empty() || op.outputs.size() != 1 || std::ranges::count(op.inputs, tflite::kOmitted) != 0)
     return std::nullopt;
   const tflite::Tensor& result = subgraph.tensors[op.outputs[0]];
   const bool from_float =

@@ -5,6 +5,7 @@
 
 #include "core/formats/tflite/model.h"
 #include "core/frontend/common/imported.h"
+#include "core/frontend/tflite/shapes.h"
 
 namespace carina {
 
@@ -15,8 +16,9 @@ const std::vector<TfliteImporter>& TfliteImporters();
 // Null if there is none.
 const TfliteImporter* FindTfliteImporter(std::string_view type);
 
-// The subgraph must have been validated. `number` is its index in the model.
-Imported ImportTflite(const tflite::Subgraph& subgraph, int number, const ImportOptions& options);
+// The subgraph must have been validated, and its shapes inferred. `number` is its index in the model.
+Imported ImportTflite(const tflite::Subgraph& subgraph, int number, const ImportOptions& options,
+                      const ShapeFindings& findings = {});
 
 OperatorNote DescribeTflite(const tflite::Subgraph& subgraph, int number, int op);
 

@@ -7,6 +7,7 @@
 #include "core/base/math.h"
 #include "core/frontend/common/layers.h"
 #include "core/frontend/tflite/node.h"
+#include "core/frontend/tflite/strided_slice.h"
 
 namespace carina {
 namespace {
@@ -29,39 +30,11 @@ void ImportSlice(Node& node) {
 }
 
 void ImportStridedSlice(Node& node) {
-  const std::vector<int64_t> begins = node.Ints(1, "begin");
-  const auto entries = static_cast<int>(begins.size());
-  const std::vector<int64_t> ends = node.Ints(2, "end", entries), steps = node.Ints(3, "strides", entries);
-  node.Expect(entries <= 31, "it has {} entries, more than its masks can describe", entries);
-  const auto has = [&](std::string_view mask, int entry) { return (node.options().Int(mask) >> entry) % 2 != 0; };
-  const auto reads_axis = [&](int entry) { return !has("ellipsis_mask", entry) && !has("new_axis_mask", entry); };
-  Shape shape = node.In(0).shape;
-  Lattice at = UnitLattice(shape.size());
-  int axis = 0;
-  for (int entry = 0; entry < entries; ++entry) {
-    if (has("ellipsis_mask", entry)) {
-      int later_axes = 0;
-      for (int later = entry + 1; later < entries; ++later) later_axes += reads_axis(later) ? 1 : 0;
-      axis = std::max(axis, node.In(0).rank() - later_axes);
-    }
-    if (!reads_axis(entry)) continue;
-    node.Expect(axis < node.In(0).rank(), "it slices more axes than the shape {} has",
-                tflite::ShapeText(node.In(0).shape));
-    const int64_t size = shape[axis], step = steps[entry];
-    node.Expect(step != 0, "its stride on axis {} is 0", axis);
-    const int64_t lowest = step > 0 ? 0 : -1, highest = lowest + size;
-    const auto position = [&](int64_t index) { return std::clamp(index < 0 ? index + size : index, lowest, highest); };
-    int64_t begin = position(begins[entry]);
-    if (has("begin_mask", entry)) begin = step > 0 ? lowest : highest;
-    int64_t end = position(ends[entry] + (node.options().Flag("offset") ? begin : 0));
-    if (has("end_mask", entry)) end = step > 0 ? highest : lowest;
-    shape[axis] = has("shrink_axis_mask", entry) ? 1 : CeilDiv(step > 0 ? end - begin : begin - end, std::abs(step));
-    node.Expect(shape[axis] >= 1 && begin >= 0 && begin < size,
-                "it takes nothing of axis {}, but its result is not empty", axis);
-    at.begin[axis] = begin;
-    at.step[axis++] = step;
-  }
-  node.Set(node.builder().Sliced(node.Value(0), at, shape));
+  const std::vector<int64_t> begins = node.Ints(1, "begin"), ends = node.Ints(2, "end"),
+                             steps = node.Ints(3, "strides");
+  const StridedSlice slice = StridedSliceOf(node.options(), node.In(0).shape, begins, ends, steps);
+  node.Expect(ElementCount(slice.counts) > 0, "it takes nothing, but its result is not empty");
+  node.Set(node.builder().Sliced(node.Value(0), slice.at, slice.counts));
 }
 
 ValueId IndicesOf(const Node& node, int input) {

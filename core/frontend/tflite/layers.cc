@@ -32,11 +32,12 @@ ValueId ImportLayer(Node& node, const LayerInputs& at, int64_t channels, Accumul
   const Factors raw{x.value, node.Value(at.weights)};
   const DataType weight_type = b.element(raw.weights);
   const bool is_unsigned = x.type == DataType::kUint8, is_matmul = node.op().type == "BATCH_MATMUL";
-  if (weight_type != (is_unsigned || (is_matmul && weight_type == DataType::kInt16) ? x.type : DataType::kInt8) ||
-      (y.type != x.type && y.type != DataType::kInt16)) {
+  const bool weights_suit =
+      weight_type == (is_unsigned || (is_matmul && weight_type == DataType::kInt16) ? x.type : DataType::kInt8);
+  if (!weights_suit || (y.type != x.type && y.type != DataType::kInt16)) {
     throw Unsupported("it has no NPU form for {} data, {} weights and an {} result", NameOf(x.type),
                       NameOf(weights.type), NameOf(y.type))
-        .Remedy("use int8 weights with int8 or int16 data");
+        .Remedy(weights_suit ? "give its result the type of its input" : "use int8 weights with int8 or int16 data");
   }
   const std::vector<float>& scales = weights.quantization.scales;
   if (scales.empty()) throw Unsupported("its weights have no scale").Remedy("quantise the weights");
@@ -55,7 +56,8 @@ ValueId ImportLayer(Node& node, const LayerInputs& at, int64_t channels, Accumul
     const double ratio = (is_per_tensor ? double{x.scale * scale} : double{x.scale} * scale) / y.scale;
     requant.scales.push_back(is_wide ? NarrowScaleOf(ratio) : ScaleOf(ratio));
   }
-  const Factors factors{raw.input, raw.weights, x.zero_point, is_per_tensor ? weights.zero_point() : 0};
+  const int64_t weight_zero_point = node.WeightZeroPoint(at.weights);
+  const Factors factors{raw.input, raw.weights, x.zero_point, is_per_tensor ? weight_zero_point : 0};
   if (!has_bias) return accumulate(factors, requant, y.type);
 
   node.Expect(node.In(at.bias).elements() == channels, "it has {} biases for {} output channels",

@@ -1,5 +1,8 @@
 // Comparisons, and the operators on their results.
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/frontend/common/layers.h"
 #include "core/frontend/common/quantization.h"
 #include "core/frontend/tflite/node.h"
@@ -13,7 +16,10 @@ using tflite::ElementType;
 Operand ComparedOperand(const Node& node, int input) {
   constexpr int kHeadroomBits = 8;
   const Quantized x = node.QuantizedIn(input);
-  return {x.value, x.zero_point, ScaleOf(x.scale, kHeadroomBits), kHeadroomBits};
+  // Larger scales would overflow, so both are divided by one power of two.
+  constexpr int kMaxExponent = 14;
+  const int excess = std::max(std::ilogb(std::max({node.In(0).scale(), node.In(1).scale(), 1.0F})) - kMaxExponent, 0);
+  return {x.value, x.zero_point, ScaleOf(std::ldexp(x.scale, -excess), kHeadroomBits), kHeadroomBits};
 }
 
 // Whether the stored values compare as the scaled ones do.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/base/math.h"
 #include "core/frontend/common/layers.h"
 #include "core/frontend/common/quantization.h"
 #include "core/frontend/tflite/node.h"
@@ -24,6 +25,30 @@ void ImportShape(Node& node) {
   const Shape& shape = node.In(0).shape;
   const std::vector<int64_t> values = node.op().type == "RANK" ? Shape{std::ssize(shape)} : shape;
   node.Set(node.builder().Constant({node.OutType().element, {std::ssize(values)}}, values));
+}
+
+void ImportRange(Node& node) {
+  const int64_t start = node.Ints(0, "start", 1)[0], limit = node.Ints(1, "limit", 1)[0],
+                step = node.Ints(2, "step", 1)[0];
+  const int64_t count = node.Out().elements();
+  node.Expect(step != 0 && count == CeilDiv(step > 0 ? limit - start : start - limit, std::abs(step)),
+              "it does not give the {} values of its result", count);
+  if (std::max({std::abs(start), std::abs(limit), std::abs(step)}) >= INT32_MAX)
+    throw Unsupported("its values need more than 32 bits");
+  LimitListed(count);
+  std::vector<int64_t> values(count);
+  for (int64_t i = 0; i < count; ++i) values[i] = start + i * step;
+  node.Set(node.builder().Constant({node.OutType().element, {count}}, values));
+}
+
+void ImportBroadcastArgs(Node& node) {
+  const Shape a = node.Ints(0, "first shape"), b = node.Ints(1, "second shape");
+  const auto agree = [](int64_t m, int64_t n) { return m == n || m == 1 || n == 1; };
+  node.Expect(std::ranges::equal(WithRank(a, b.size()), WithRank(b, a.size()), agree),
+              "the shapes {} and {} do not broadcast", ShapeText(a), ShapeText(b));
+  const Shape joint = BroadcastShape(a, b);
+  node.Expect(!joint.empty(), "it gives nothing, but its result is not empty");
+  node.Set(node.builder().Constant({node.OutType().element, {std::ssize(joint)}}, joint));
 }
 
 // TFLite rescales the uint8 inputs of a concatenation, in single precision. It refuses int8 ones, and copies int16.
@@ -128,6 +153,7 @@ void ImportMirrorPad(Node& node) {
   GraphBuilder& b = node.builder();
   ValueId padded = node.Value(0);
   const auto [before, after] = AmountsOf(node, 1, node.In(0).rank());
+  if (node.options().Int("mode") > 1) throw Unsupported("its mode is newer than this compiler");
   const int64_t skipped = node.options().Int("mode") == 0 ? 1 : 0;  // REFLECT does not repeat the edge.
   for (int axis = node.In(0).rank(); axis-- > 0;) {
     const int64_t size = node.In(0).shape[axis];
@@ -307,6 +333,8 @@ std::span<const TfliteImporter> MovementImporters() {
       {"DENSIFY", ImportReshape, "folded; sparse weights are also taken directly", true},
       {"SHAPE", ImportShape, "folded; a dynamic batch is taken as 1"},
       {"RANK", ImportShape, "folded"},
+      {"RANGE", ImportRange, "folded; integers that follow from constants and shapes"},
+      {"BROADCAST_ARGS", ImportBroadcastArgs, "folded"},
       {"CONCATENATION", ImportConcatenation, "any integer type; uint8 inputs are rescaled", true},
       {"PACK", ImportPack, kAnyType, true},
       {"UNPACK", ImportUnpack, kAnyType, true},

@@ -101,7 +101,8 @@ const tflite::Tensor& Node::Out(int output) const {
 
 std::optional<Node> Node::Producer(int input) const {
   const int producer = Has(input) ? scope_.producers[op_.inputs[input]] : -1;
-  if (producer < 0 || scope_.is_dynamic[op_.inputs[input]] || scope_.options.kept.contains(producer) ||
+  if (producer < 0 || In(input).has_open_shape() || subgraph().operators[producer].is_newer() ||
+      scope_.options.kept.contains(producer) ||
       std::ranges::count(scope_.options.cpu_operator_types, subgraph().operators[producer].type) != 0) {
     return std::nullopt;
   }
@@ -112,6 +113,7 @@ ValueId Node::Value(int input, std::initializer_list<ElementType> types) const {
   const tflite::Tensor& tensor = In(input);
   if (tensor.is_variable) throw Unsupported("it reads the variable '{}'", tensor.name);
   if (tensor.elements() == 0) throw Unsupported("its tensor '{}' is empty", tensor.name);
+  if (tensor.has_open_shape()) throw Unsupported("the shape of '{}' is not known before the model runs", tensor.name);
   const ValueId value = scope_.values[op_.inputs[input]].value();
   if (!IsIntegerData(tensor.type) || !IsInteger(builder().element(value)) ||
       (types.size() > 0 && std::ranges::count(types, tensor.type) == 0)) {
@@ -235,7 +237,8 @@ Requant Node::Requantization(Scale scale, Rounding rounding) const {
 
 Window Node::WindowOf(const Shape& input, int64_t height, int64_t width, bool dilated, Shape& output) const {
   const int64_t padding = options().Int("padding");
-  Expect(padding == tflite::kSame || padding == tflite::kValid, "its kind of padding, {}, is unknown", padding);
+  if (padding != tflite::kSame && padding != tflite::kValid)
+    throw Unsupported("its kind of padding, {}, is newer than this compiler", padding);
   const auto along = [&](int axis, int64_t kernel, std::string_view name) {
     WindowAxis window{kernel, options().Int(fmt::format("stride_{}", name[0])),
                       dilated ? options().Int(fmt::format("dilation_{}_factor", name[0])) : 1};
@@ -255,6 +258,20 @@ void Node::Approximate(std::string reason) {
     throw Unsupported("{}", reason).Remedy("pass --allow-inexact, if results may be off by 1");
   }
   inexact_reason = std::move(reason);
+}
+
+int64_t Node::WeightZeroPoint(int input) {
+  const tflite::Tensor& weights = In(input);
+  if (!scope_.options.force_symmetric_weights || weights.type == ElementType::kUint8 || !Constant(input))
+    return weights.zero_point();
+  if (std::ranges::any_of(weights.quantization.zero_points, [](int64_t zero_point) { return zero_point != 0; }))
+    warning = kSymmetricWeightsWarning;
+  return 0;
+}
+
+bool Node::IsModelInput(int input) const {
+  const tflite::Tensor& tensor = In(input);
+  return scope_.is_entry && scope_.producers[op_.inputs[input]] < 0 && !tensor.is_constant() && !tensor.is_variable;
 }
 
 void Node::Set(ValueId value, int output) {

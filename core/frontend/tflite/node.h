@@ -24,9 +24,9 @@ struct TfliteScope {
   const ImportOptions& options;
   GraphBuilder& builder;
   std::vector<std::optional<ValueId>> values;
-  std::vector<int> producers;    // The operator that has written it, or -1.
-  std::vector<int> uses;         // By operators, and as an input or output.
-  std::vector<bool> is_dynamic;  // Its shape depends on the data.
+  std::vector<int> producers;  // The operator that has written it, or -1.
+  std::vector<int> uses;       // By operators, and as an input or output.
+  bool is_entry = false;       // The application sees its inputs and outputs.
 };
 
 // An 8- or 16-bit tensor with one scale.
@@ -97,6 +97,11 @@ class Node {
   void Approximate(std::string reason);
   bool may_approximate() const { return scope_.options.allow_inexact; }
 
+  // The zero point of a layer's weights, as the options want it.
+  int64_t WeightZeroPoint(int input);
+  // Whether the application supplies an input.
+  bool IsModelInput(int input) const;
+
   // Gives an output its value, whose shape must be the file's but for axes of size 1.
   void Set(ValueId value, int output = 0);
   void Set(const Expr& value) { Set(value.Emit(builder())); }
@@ -104,7 +109,7 @@ class Node {
   // What the importer has made.
   std::vector<std::optional<ValueId>> results;
   std::vector<Variable> variables;
-  std::string inexact_reason;
+  std::string inexact_reason, warning;
 
  private:
   TfliteScope& scope_;

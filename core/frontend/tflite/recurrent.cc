@@ -145,6 +145,7 @@ class LstmImporter {
     }
     cell = sum.Emit(b_);
     const tflite::Tensor& hidden = node_.subgraph().tensors[node_.op().intermediates[4]];
+    if (!(hidden.scale() > 0)) throw Unsupported("its hidden state has no scale");
     node_.Expect(Saturate(hidden.zero_point(), DataType::kInt8) == hidden.zero_point(), "its zero point exceeds int8");
     return (output * TanhOfCell(cell))
         .Scaled(ScaleOf(0x1p-30F / hidden.scale()))
@@ -177,6 +178,7 @@ void ImportSvdf(Node& node) {
       b.Reshaped(node.ReadVariable(4, node.In(2).type, batch * filters * memory), {batch, filters, memory});
   const tflite::Tensor& state = node.In(4);
   const DataType type = over_time.type;
+  if (!state.is_quantized()) throw Unsupported("its state has no scale");
 
   Requant requant = Scaling(ScaleOf(x.scale * node.QuantizedIn(1).scale / state.scale()));
   if (state.zero_point() != 0) {

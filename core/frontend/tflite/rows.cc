@@ -32,13 +32,12 @@ class ScaledDistance {
  public:
   ScaledDistance(float scale, float beta)
       : multiplier_(MultiplierOf(std::min<double>(std::ldexp(double{beta} * scale, 26), INT32_MAX))) {
-    if (multiplier_.mantissa <= 0 || multiplier_.exponent < 0)
-      throw Unsupported("beta times its input scale is too small");
+    if (multiplier_.mantissa < 0) throw Unsupported("its beta is negative");
   }
 
   // Nothing for an element that is too small to count.
   std::optional<int64_t> operator()(int64_t difference) const {
-    if (-difference > (31 * Pow2(26)) >> multiplier_.exponent) return std::nullopt;
+    if (-difference > (31 * Pow2(26)) >> std::max(multiplier_.exponent, 0)) return std::nullopt;
     return Multiply(difference, multiplier_);
   }
 
@@ -58,7 +57,9 @@ Expr OfDifference(ValueId input, ValueId maximum, const std::function<int64_t(in
 }
 
 // With two classes a result depends only on the difference between its element and the other, so it is a table.
-ValueId TwoClassSoftmax(GraphBuilder& b, const Quantized& x, DataType type, const ScaledDistance& distance) {
+// Nothing if the function is too steep for one.
+std::optional<ValueId> TwoClassSoftmax(GraphBuilder& b, const Quantized& x, DataType type,
+                                       const ScaledDistance& distance) {
   const auto result = [&](int64_t lead) {
     const int64_t own = distance.Exp(std::min<int64_t>(lead, 0)), other = distance.Exp(std::min<int64_t>(-lead, 0));
     const int64_t sum = RoundingShift(own, kSumBits) + RoundingShift(other, kSumBits);
@@ -86,7 +87,7 @@ ValueId TwoClassSoftmax(GraphBuilder& b, const Quantized& x, DataType type, cons
   for (int64_t lead = -256; lead <= 256; ++lead) {
     requant.table->entries.push_back(static_cast<int32_t>(result(std::clamp<int64_t>(lead, -255, 255))));
   }
-  if (!SlopesFit(*requant.table)) throw Unsupported("its input scale is too large for an int16 result");
+  if (!SlopesFit(*requant.table)) return std::nullopt;
   const ValueId wide = Dense(b, factors, requant, DataType::kInt16);
   return b.Reshaped(type == DataType::kInt16 ? wide : b.Rescaled(wide, 0, type), b.shape(x.value));
 }
@@ -132,7 +133,9 @@ void ImportSoftmax(Node& node) {
   }
   if (y.type != DataType::kInt16) node.QuantizedOutLike(x);
   const ScaledDistance distance(x.scale, beta);
-  if (node.In(0).shape.back() == 2) return node.Set(TwoClassSoftmax(b, x, y.type, distance));
+  if (node.In(0).shape.back() == 2) {
+    if (const std::optional<ValueId> by_table = TwoClassSoftmax(b, x, y.type, distance)) return node.Set(*by_table);
+  }
   node.Set(EightBitSoftmax(b, x, y.type, distance));
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "core/frontend/common/layers.h"
 #include "core/frontend/tosa/node.h"
@@ -75,8 +76,8 @@ std::vector<int> OnlyReaders(const tosa::Block& block) {
 
 class BlockInliner {
  public:
-  BlockInliner(const tosa::Model& model, GraphBuilder& builder)
-      : model_(model), b_(builder), constants_(model.blocks.size()) {}
+  BlockInliner(const tosa::Model& model, const ImportOptions& options, GraphBuilder& builder)
+      : model_(model), options_(options), b_(builder), constants_(model.blocks.size()) {}
 
   std::vector<ValueId> Inline(int number, std::span<const ValueId> inputs, bool is_speculative, int depth) {
     const tosa::Block& block = model_.blocks[number];
@@ -90,7 +91,14 @@ class BlockInliner {
     const auto call = [=, this](int callee, std::span<const ValueId> operands, bool may_be_discarded) {
       return Inline(callee, operands, is_speculative || may_be_discarded, depth + 1);
     };
-    TosaScope scope{block, b_, call, depth == 0, is_speculative, ConstantsOf(number), OnlyReaders(block)};
+    TosaScope scope{block,
+                    b_,
+                    call,
+                    depth == 0,
+                    is_speculative,
+                    ConstantsOf(number),
+                    OnlyReaders(block),
+                    options_.force_symmetric_weights};
     for (size_t k = 0; k < inputs.size(); ++k) scope.values[block.inputs[k]] = inputs[k];
     const size_t first = b_.graph().operations.size();
     for (int index = 0; index < std::ssize(block.operators); ++index) AddOperator(scope, number, index);
@@ -99,6 +107,8 @@ class BlockInliner {
     for (const int output : block.outputs) outputs.push_back(scope.values[output].value());
     return outputs;
   }
+
+  std::vector<std::string> warnings() const { return {warnings_.begin(), warnings_.end()}; }
 
  private:
   static constexpr int kMaxDepth = 16;
@@ -169,10 +179,14 @@ class BlockInliner {
     } catch (const InputError& error) {
       throw InputError("operator {} {} '{}': {}", index, note.type, note.name, error.what());
     }
+    if (std::exchange(scope.has_dropped_zero_point, false))
+      warnings_.insert(fmt::format("op {} {} '{}': {}", index, note.type, note.name, kSymmetricWeightsWarning));
   }
 
   const tosa::Model& model_;
+  const ImportOptions& options_;
   GraphBuilder& b_;
+  std::set<std::string> warnings_;  // A block may be inlined many times.
   std::vector<std::vector<std::optional<ValueId>>> constants_;
   int64_t steps_ = 0;
 };
@@ -202,7 +216,9 @@ Imported ImportTosa(const tosa::Model& model, int block, const ImportOptions& op
   GraphBuilder builder(imported.graph);
   std::vector<ValueId> inputs;
   for (const int input : entry.inputs) inputs.push_back(builder.Input(GraphTypeOf(entry.tensors[input]), input));
-  const std::vector<ValueId> outputs = BlockInliner(model, builder).Inline(block, inputs, false, 0);
+  BlockInliner inliner(model, options, builder);
+  const std::vector<ValueId> outputs = inliner.Inline(block, inputs, false, 0);
+  imported.warnings = inliner.warnings();
   for (size_t k = 0; k < outputs.size(); ++k) imported.graph.outputs.push_back({outputs[k], entry.outputs[k]});
   DropDeadOperations(imported.graph);
   try {

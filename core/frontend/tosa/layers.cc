@@ -14,7 +14,7 @@ namespace {
 Factors ConvFactors(const TosaNode& node, size_t rank) {
   using enum tosa::Type;
   const Factors factors{node.Value(0, {kInt8, kInt16}, rank), node.Value(1, {kInt4, kInt8}, rank),
-                        node.ZeroPoint(3, node.In(0)), node.ZeroPoint(4, node.In(1))};
+                        node.ZeroPoint(3, node.In(0)), node.WeightZeroPoint()};
   node.Expect(node.In(3).type == node.In(0).type && node.In(4).type == node.In(1).type,
               "its zero points have the wrong types");
   node.Expect(node.Out().shape.size() == rank && node.Out().shape[0] == node.In(0).shape[0],

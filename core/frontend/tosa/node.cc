@@ -96,6 +96,13 @@ int64_t TosaNode::ZeroPoint(int input, const tosa::Tensor& of) const {
   return zero_point;
 }
 
+int64_t TosaNode::WeightZeroPoint() const {
+  const int64_t zero_point = ZeroPoint(4, In(1));
+  if (!scope_.forces_symmetric_weights || !In(1).is_constant) return zero_point;
+  scope_.has_dropped_zero_point = zero_point != 0;
+  return 0;
+}
+
 int TosaNode::Axis() const {
   const int64_t axis = attributes().axis;
   Expect(axis >= 0 && axis < std::ssize(In(0).shape), "its axis {} is out of range for rank {}", axis,

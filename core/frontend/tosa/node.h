@@ -23,6 +23,8 @@ struct TosaScope {
   bool is_entry = false, is_speculative = false;
   std::vector<std::optional<ValueId>> values;
   std::vector<int> only_readers;  // The operator that alone reads it, or -1.
+  bool forces_symmetric_weights = false;
+  bool has_dropped_zero_point = false;  // Of the operator in hand, because of that.
 };
 
 // An operator with checked access to its operands. A fault of the file throws InputError, and what has no NPU form
@@ -49,6 +51,8 @@ class TosaNode {
   std::vector<int64_t> Ints(int input, std::string_view what, size_t count) const;
   // An input that is the zero point of the tensor `of`, and so must fit its type.
   int64_t ZeroPoint(int input, const tosa::Tensor& of) const;
+  // That of a convolution's weights, as the options want it.
+  int64_t WeightZeroPoint() const;
   // The attribute, checked against the rank of the first input.
   int Axis() const;
   // Checks that the first inputs have the result's rank and broadcast to its shape.
