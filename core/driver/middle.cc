@@ -30,10 +30,10 @@ class Attempt {
       OnGraph("edge-layouts", [&] { return ConvertEdges(); });
     }
     Rewrite("simplify", SinkRules());
-    Rewrite("tables", TableRules());
-    Rewrite("fuse", FuseRules());
+    Rewrite("tables", TableRules(simplifies()));
+    Rewrite("fuse", FuseRules(simplifies()));
     Rewrite("fill-array", FillArrayRules());
-    Rewrite("legalise", LegaliseRules());
+    Rewrite("legalise", LegaliseRules(simplifies()));
     if (!refusals_.empty()) return refusals_;
     OnGraph("order", [&] { return std::string(OrderOperations(graph()) ? "reordered" : ""); });
     OnProgram("lower", [&] {
@@ -72,6 +72,8 @@ class Attempt {
 
  private:
   Graph& graph() { return imported_.graph; }
+  // The later passes simplify what they build, so they must know.
+  bool simplifies() const { return runner_.IsEnabled("simplify"); }
 
   static std::string Sentence(const OperatorNote& note, std::string_view what) {
     return fmt::format("op {}{} {} '{}' {}: {}{}{}", note.index,
@@ -99,7 +101,7 @@ class Attempt {
 
   void Rewrite(std::string_view pass, const std::vector<Rule>& rules) {
     OnGraph(pass, [&] {
-      RewriteResult result = ApplyRules(graph(), *options_.target.accelerator, rules);
+      RewriteResult result = ApplyRules(graph(), *options_.target.accelerator, rules, simplifies());
       refusals_.merge(result.refusals);
       return ToString(result);
     });
@@ -127,7 +129,9 @@ class Attempt {
 }  // namespace
 
 LoweredSubgraph LowerSubgraph(const Source& source, int subgraph, const CompileOptions& options, PassRunner& runner) {
-  ImportOptions import_options{options.allow_inexact, options.cpu_operator_types};
+  ImportOptions import_options{.allow_inexact = options.allow_inexact,
+                               .cpu_operator_types = options.cpu_operator_types,
+                               .force_symmetric_weights = options.force_symmetric_weights};
   while (true) {
     Attempt attempt(source, subgraph, options, runner);
     const Refusals refusals = attempt.Run(import_options);

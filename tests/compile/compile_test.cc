@@ -9,12 +9,12 @@
 #include "core/base/error.h"
 #include "core/check/verify/runtime.h"
 #include "core/check/verify/verifier.h"
-#include "core/config/config.h"
 #include "core/driver/legality.h"
 #include "core/formats/tflite/builder.h"
 #include "core/formats/tflite/example.h"
 #include "core/hardware/isa/fields.h"
 #include "core/hardware/isa/stream.h"
+#include "tests/compile/compiling.h"
 #include "tests/frontend/tosa_writer.h"
 
 namespace carina {
@@ -27,28 +27,6 @@ using testing::Field;
 using testing::HasSubstr;
 using testing::SizeIs;
 using tflite::ModelBuilder;
-
-CompileOptions OptionsFor(const std::string& accelerator, const std::string& memory_mode = "Shared_Sram") {
-  TargetRequest request{.accelerator = accelerator, .memory_mode = memory_mode};
-  // A U55's default system has no DRAM for the arena.
-  if (memory_mode == "Dedicated_Sram") request.system_config = "Ethos_U65_High_End";
-  return {.target = ResolveTarget(request).target};
-}
-
-CompileResult Try(const Bytes& model, const CompileOptions& options, int threads = 1) {
-  Executor executor(threads);
-  return Compile(model, options, executor);
-}
-
-CompileResult Sound(const Bytes& model, const CompileOptions& options) {
-  CompileResult result = Try(model, options);
-  EXPECT_EQ(result.message, "");
-  const Source source(model);
-  const verify::Artifact artifact = verify::LoadArtifact(result.artifact);
-  verify::CheckArtifact(artifact);
-  EXPECT_EQ(verify::FindMismatch(source, artifact, verify::RunSourceOnSeededInputs(source, 1, 1)), std::nullopt);
-  return result;
-}
 
 // An inverted residual, whose widest map is six times its input.
 Bytes Bottleneck() {

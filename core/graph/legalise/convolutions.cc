@@ -116,14 +116,20 @@ ValueId SumOfProducts(Rewriter& graph, const Operand& left, const Operand& right
 }
 
 // The sum is wider than 32 bits, so it is kept as 2^23 * high + 2^8 * middle + low, and scaled part by part. Only the
-// floor of the lower parts matters, because the rounding happens above them.
+// floor of the lower parts matters, because the rounding happens above them. With a scale so large that it does not,
+// a sum beyond 31 bits saturates the result, so the parts are joined instead.
 ValueId WideSumOfProducts(Rewriter& graph, const MatMul& op, const TensorType& type) {
   constexpr int64_t kMaxLength = 255;
   constexpr int kLowerBits = 23;
-  const std::optional<Requant> shortened = WithShortMultipliers(op.requant, 15);
+  constexpr int kMultiplierBits = 15;
+  std::optional<Requant> shortened = WithShortMultipliers(op.requant, kMultiplierBits);
+  // A short multiplier, above all the 0 of a tiny ratio, has room for a larger shift.
+  while (shortened && shortened->scale(0).shift <= kLowerBits &&
+         BitLength(shortened->scale(0).multiplier) < kMultiplierBits)
+    shortened->scales[0] = {2 * shortened->scale(0).multiplier, shortened->scale(0).shift + 1};
   if (graph.shape(op.left)[2] > kMaxLength || !shortened || shortened->rounding != Rounding::kNatural ||
-      shortened->per_channel() || shortened->scale(0).shift <= kLowerBits || op.left_zero_point != 0 ||
-      op.right_zero_point != 0) {
+      shortened->per_channel() || (shortened->scale(0).shift <= kLowerBits && SizeOf(type.element) > 2) ||
+      op.left_zero_point != 0 || op.right_zero_point != 0) {
     throw Unsupported("this NPU cannot hold its int16 sums").Remedy("use int8, or an Ethos-U85");
   }
   const auto floor_shift = [&](ValueId value, int bits) {
@@ -140,6 +146,11 @@ ValueId WideSumOfProducts(Rewriter& graph, const MatMul& op, const TensorType& t
       plus(SumOfProducts(graph, {op.left}, {graph.Rescaled(right_high, 0, DataType::kInt16)}, kInt32, {}), carry);
   const ValueId high = floor_shift(upper, 15), middle = minus(upper, times(high, Pow2(15)));
   const auto [multiplier, shift] = shortened->scale(0);
+  if (shift <= kLowerBits) {
+    const ValueId bounded = graph.Rescaled(graph.Rescaled(high, 0, DataType::kInt8), 0, kInt32);
+    const ValueId upper_part = times(plus(times(bounded, Pow2(15)), middle), 256);
+    return graph.Rescaled(plus(upper_part, low), 0, type.element, *shortened);
+  }
   const ValueId of_low = floor_shift(times(low, multiplier), 8);
   const ValueId below = floor_shift(plus(times(middle, multiplier), of_low), 15);
   Requant rest = *shortened;

@@ -5,12 +5,14 @@
 
 namespace carina {
 
-std::vector<Rule> LegaliseRules() {
+std::vector<Rule> LegaliseRules(bool simplifies) {
   using namespace legalise;  // NOLINT(google-build-using-namespace)
-  std::vector<Rule> rules = SimplifyRules();
+  // Some rules need constants where the ones before them leave slices of constants.
+  std::vector<Rule> rules = simplifies ? SimplifyRules() : std::vector<Rule>{{"fold-constants", FoldConstants}};
   rules.insert(rules.end(), {{"operands", RefuseWideOperands},
                              {"crop-window", On<Conv, CropConvWindow>},
                              {"crop-window", On<Pool, CropPoolWindow>},
+                             {"saturation", KeepScaledValuesInRange},
                              {"output-stage", SplitOutputStage},
                              {"rescale", On<Rescale, LegaliseRescale>},
                              {"convolution", On<Conv, LegaliseConv>},

@@ -9,6 +9,7 @@
 
 namespace carina {
 
-std::vector<Rule> LegaliseRules();
+// With `simplifies` they include SimplifyRules.
+std::vector<Rule> LegaliseRules(bool simplifies = true);
 
 }  // namespace carina

@@ -16,6 +16,9 @@ Result RefuseWideOperands(Rewriter& graph, const Operation& operation);
 Result SplitOutputStage(Rewriter& graph, const Operation& operation);
 Result LegaliseRescale(Rewriter& graph, const Rescale& op, const TensorType& type);
 
+// saturation.cc
+Result KeepScaledValuesInRange(Rewriter& graph, const Operation& operation);
+
 // windows.cc
 Result CropConvWindow(Rewriter& graph, const Conv& op, const TensorType& type);
 Result CropPoolWindow(Rewriter& graph, const Pool& op, const TensorType& type);

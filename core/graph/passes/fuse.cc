@@ -148,8 +148,8 @@ std::optional<ValueId> RescalePieces(Rewriter& graph, const Rescale& rescale, co
 
 }  // namespace
 
-std::vector<Rule> FuseRules() {
-  std::vector<Rule> rules = SinkRules();
+std::vector<Rule> FuseRules(bool simplifies) {
+  std::vector<Rule> rules = simplifies ? SinkRules() : std::vector<Rule>();
   rules.insert(rules.end(), {{"fold-pad", On<Conv, FoldPad<Conv>>},
                              {"fold-pad", On<Pool, FoldPad<Pool>>},
                              {"absorb-offset", On<Conv, AbsorbOffset>},

@@ -17,11 +17,13 @@ std::vector<Rule> SimplifyRules();
 // Moves transposes and reshapes later, past the operations that do not care, until they meet and cancel.
 std::vector<Rule> SinkRules();
 
+// With `simplifies`, these two include SinkRules, to tidy up after themselves.
+
 // Turns elementwise work on one 8-bit tensor into a table, by evaluating it.
-std::vector<Rule> TableRules();
+std::vector<Rule> TableRules(bool simplifies = true);
 
 // Folds padding into windows, and rescales, clamps and tables into the operation before or after.
-std::vector<Rule> FuseRules();
+std::vector<Rule> FuseRules(bool simplifies = true);
 
 // Reshapes layers that would leave most of the MAC array or the output unit idle.
 std::vector<Rule> FillArrayRules();

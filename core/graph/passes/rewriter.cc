@@ -46,12 +46,13 @@ class Sweep {
         latest_readers_(graph.operations.size(), &memory_) {}
 
   // Returns whether anything changed.
-  bool Run() {
+  bool Run(bool merges_duplicates) {
     std::vector<Operation> operations = std::exchange(graph_.operations, {});
     graph_.operations.reserve(operations.size());
     for (Operation& operation : operations) {
       ForEachOperand(operation.op, [this](ValueId& operand) { operand = Current(operand); });
-      if (std::holds_alternative<Host>(operation.op) || !(Rewrite(operation) || Reuse(operation)))
+      if (std::holds_alternative<Host>(operation.op) ||
+          !(Rewrite(operation) || (merges_duplicates && Reuse(operation))))
         Keep(std::move(operation));
     }
     ForEachResultUse(graph_, [this](ValueId& value) { value = Current(value); });
@@ -179,13 +180,15 @@ void Rewriter::Absorb(ValueId value) {
   set_origin(merged);
 }
 
-RewriteResult ApplyRules(Graph& graph, const Accelerator& accelerator, std::span<const Rule> rules) {
+RewriteResult ApplyRules(Graph& graph, const Accelerator& accelerator, std::span<const Rule> rules,
+                         bool merges_duplicates) {
   RewriteResult result;
   Growth growth;
   if (const int dead = DropDeadOperations(graph); dead > 0) result.applied["dead"] = dead;
   // An operation may take a few sweeps to pass each of those before it.
   const size_t max_sweeps = 200 + 4 * graph.operations.size();
-  for (size_t sweep = 0; result.refusals.empty() && Sweep(graph, accelerator, rules, result, growth).Run(); ++sweep) {
+  for (size_t sweep = 0;
+       result.refusals.empty() && Sweep(graph, accelerator, rules, result, growth).Run(merges_duplicates); ++sweep) {
     CARINA_CHECK(sweep < max_sweeps, "the rules do not settle: {}", ToString(result));
     DropDeadOperations(graph);
   }

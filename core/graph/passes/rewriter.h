@@ -72,10 +72,11 @@ struct RewriteResult {
   std::map<int, Unsupported> refusals;      // By source operator.
 };
 
-// Sweeps the graph with the first rule that applies to each operation, until none does or one refuses. Duplicate and
-// dead operations go too. A source operator that takes too many operations is refused; if all together do, that is
-// an InputError.
-RewriteResult ApplyRules(Graph& graph, const Accelerator& accelerator, std::span<const Rule> rules);
+// Sweeps the graph with the first rule that applies to each operation, until none does or one refuses. Dead
+// operations go too, and with `merges_duplicates` repeated ones. A source operator that takes too many operations is
+// refused; if all together do, that is an InputError.
+RewriteResult ApplyRules(Graph& graph, const Accelerator& accelerator, std::span<const Rule> rules,
+                         bool merges_duplicates = true);
 
 // As in "fold-pad 5, fuse-rescale 2".
 std::string ToString(const RewriteResult& result);

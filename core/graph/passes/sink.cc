@@ -33,9 +33,12 @@ std::optional<std::vector<int>> CommonOrder(const Rewriter& graph, const Operati
 
 std::optional<ValueId> SinkTranspose(Rewriter& graph, const Operation& operation) {
   bool follows_transpose = false;
+  Origin transposed_by;  // The transpose keeps its origin, so that its copy is reported under that.
   ForEachOperand(operation.op, [&](ValueId operand) {
     const Operation* producer = graph.Producer(operand);
-    follows_transpose |= producer != nullptr && std::holds_alternative<Transpose>(producer->op);
+    if (producer == nullptr || !std::holds_alternative<Transpose>(producer->op)) return;
+    follows_transpose = true;
+    transposed_by = producer->origin;
   });
   if (!follows_transpose) return std::nullopt;
   const bool may_sink = std::visit(
@@ -71,7 +74,9 @@ std::optional<ValueId> SinkTranspose(Rewriter& graph, const Operation& operation
                  [&](Join& op) { std::ranges::for_each(op.pieces, reorder, &Join::Piece::at); }, [](auto&) {}},
       sunk);
   type.shape = BeforeTranspose(type.shape, *order);
-  return graph.Transposed(graph.Add(std::move(sunk), type), *order);
+  const ValueId result = graph.Add(std::move(sunk), type);
+  graph.set_origin(transposed_by);
+  return graph.Transposed(result, *order);
 }
 
 // This brings an activation next to its layer, where it can be fused.

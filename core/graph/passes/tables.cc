@@ -93,8 +93,8 @@ std::optional<ValueId> MakeTable(Rewriter& graph, const Operation& operation) {
 
 }  // namespace
 
-std::vector<Rule> TableRules() {
-  std::vector<Rule> rules = SinkRules();
+std::vector<Rule> TableRules(bool simplifies) {
+  std::vector<Rule> rules = simplifies ? SinkRules() : std::vector<Rule>();
   rules.push_back({"make-table", MakeTable});
   return rules;
 }

@@ -16,6 +16,7 @@ class Emitter {
 
   npu::Program& program() const { return program_; }
   const Features& features() const { return features_; }
+  const Origin& origin() const { return origin_; }
   void set_origin(const Origin& origin) { origin_ = origin; }
 
   View NewBuffer(const TensorType& type, npu::Buffer::Role role = npu::Buffer::Role::kInternal, int tensor = -1);

@@ -75,7 +75,7 @@ class GraphLowering {
       if (const std::optional<Tensor>& constant = graph_[value].constant; constant && folds_ports_) {
         emitter_.program().folded_tensors[tensor] = {constant->bytes().begin(), constant->bytes().end()};
       } else {
-        values_.MoveTo(values_.view(value), values_.port(tensor));
+        values_.MoveTo(value, values_.port(tensor));
         // A later reader that needs the value dense would otherwise write the tensor again.
         if (!values_.view(value).IsDense()) DefineByPort({value, tensor});
       }

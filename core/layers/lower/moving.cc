@@ -49,23 +49,23 @@ void LowerOp(const Lowering& at, const Scatter& op) {
 
 void LowerOp(const Lowering& at, const Reshape& op) {
   const TensorType& type = at.type(at.result);
-  at.values.Define(
-      at.result,
+  at.values.Derive(
+      at.result, op.input,
       at.values.Read(op.input, [&](const View& view) { return view.As(type).has_value(); }).As(type).value());
 }
 
 void LowerOp(const Lowering& at, const Slice& op) {
-  at.values.Define(at.result, at.values.view(op.input).Sliced(op.at, at.type(at.result).shape));
+  at.values.Derive(at.result, op.input, at.values.view(op.input).Sliced(op.at, at.type(at.result).shape));
 }
 
 void LowerOp(const Lowering& at, const Transpose& op) {
-  at.values.Define(at.result, at.values.view(op.input).Transposed(op.order));
+  at.values.Derive(at.result, op.input, at.values.view(op.input).Transposed(op.order));
 }
 
 void LowerOp(const Lowering& at, const Join& op) {
   const View whole = at.values.home(at.result).value();
   for (const Join::Piece& piece : op.pieces)
-    at.values.MoveTo(at.values.view(piece.value), whole.Sliced(piece.at, at.type(piece.value).shape));
+    at.values.MoveTo(piece.value, whole.Sliced(piece.at, at.type(piece.value).shape));
   at.values.Define(at.result, whole);
 }
 
@@ -88,7 +88,7 @@ void LowerOp(const Lowering& at, const Pad& op) {
     }
     rest = along(begin, end);
   }
-  at.values.MoveTo(at.values.view(op.input), rest);
+  at.values.MoveTo(op.input, rest);
   at.values.Define(at.result, whole);
 }
 

@@ -44,6 +44,28 @@ void Values::MoveTo(const View& from, const View& to) {
   if (!from.HasSamePlaceAs(to)) EmitCopy(emitter_, from, to);
 }
 
+void Values::Derive(ValueId value, ValueId input, View view) {
+  // A slice of a dense tensor is easier to read than a transpose, so the first operator that broke the order answers.
+  const auto earlier = movers_.find(input);
+  const bool was_moved = earlier != movers_.end() && !this->view(input).IsDense();
+  const bool only_reshapes = std::holds_alternative<Reshape>(graph_[graph_[value].producer.value()].op);
+  const bool inherits = was_moved && (only_reshapes || !this->view(input).IsPlain());
+  if (!view.IsDense()) movers_[value] = inherits ? earlier->second : emitter_.origin();
+  Define(value, std::move(view));
+}
+
+Origin Values::CauseOfCopy(ValueId value) {
+  const auto mover = movers_.find(value);
+  return mover != movers_.end() && !view(value).IsDense() ? mover->second : emitter_.origin();
+}
+
+void Values::MoveFor(const Origin& cause, const View& from, const View& to) {
+  const Origin reader = emitter_.origin();
+  emitter_.set_origin(cause);
+  MoveTo(from, to);
+  emitter_.set_origin(reader);
+}
+
 void Values::AddPort(const Port& port, npu::Buffer::Role role) {
   if (!ports_.contains(port.tensor))
     ports_[port.tensor] = emitter_.NewBuffer(graph_[port.value].type, role, port.tensor);

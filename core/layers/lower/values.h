@@ -22,6 +22,8 @@ class Values {
 
   const View& view(ValueId value);
   void Define(ValueId value, View view) { views_[Index(value)] = std::move(view); }
+  // The same for a view that the operation in hand derives from that of `input`, and so may have to answer for a copy.
+  void Derive(ValueId value, ValueId input, View view);
   const std::optional<View>& home(ValueId value) const { return homes_[Index(value)]; }
 
   // Defines a value at its home if that `suits`, and otherwise in a dense buffer of its own.
@@ -37,7 +39,8 @@ class Values {
   const View& Read(ValueId value, Suits suits) {
     if (suits(view(value))) return view(value);
     const View from = view(value);
-    MoveTo(from, Place(value, suits));
+    const Origin cause = CauseOfCopy(value);
+    MoveFor(cause, from, Place(value, suits));
     return view(value);
   }
 
@@ -46,12 +49,16 @@ class Values {
 
   // Copies, unless the two are one place.
   void MoveTo(const View& from, const View& to);
+  // The same for a value. The copy is reported under the operator that left it in an awkward view, if one did.
+  void MoveTo(ValueId value, const View& to) { MoveFor(CauseOfCopy(value), view(value), to); }
 
   // The dense buffer in which the CPU or the application sees a source tensor.
   const View& port(int tensor) const { return ports_.at(tensor); }
 
  private:
   static size_t Index(ValueId value) { return static_cast<size_t>(value); }
+  Origin CauseOfCopy(ValueId value);
+  void MoveFor(const Origin& cause, const View& from, const View& to);
   void AddPort(const Port& port, npu::Buffer::Role role);
   void Wish(ValueId value, const std::optional<View>& home);
   void PassWishBack(const Operation& operation);
@@ -60,6 +67,7 @@ class Values {
   Emitter& emitter_;
   std::vector<std::optional<View>> views_, homes_;
   std::vector<int> uses_;
+  std::map<ValueId, Origin> movers_;  // For a view that is not dense: the slice or transpose that made it so.
   std::map<int, View> ports_;
   std::set<npu::BufferId> closed_;
 };

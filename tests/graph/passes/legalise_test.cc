@@ -191,5 +191,28 @@ TEST(Lower, LimitsTheLayersOfAWholeProgram) {
               testing::ThrowsMessage<InputError>(testing::HasSubstr("more than 400000")));
 }
 
+TEST(Legalise, AValueThatALargeScaleWouldTakeBeyond32BitsSaturatesFirst) {
+  const auto product = [](DataType type, Scale scale) {
+    GraphSketch b;
+    const ValueId x = b.In({500}, type);
+    return b.Finish({b.Binary(kMul, x, b.In({500}, type), type, Scaling(scale))});
+  };
+  const auto last_scale = [](const Graph& graph) { return RequantOf(graph.operations.back().op)->scale(0); };
+
+  // 8-bit products need only a smaller scale, and then stay below 2^21.
+  const Graph narrow = product(kInt8, {INT32_MAX, 2}), capped = Rewritten(narrow, LegaliseRules());
+  EXPECT_THAT(OpNames(capped), testing::ElementsAre("mul"));
+  EXPECT_EQ(last_scale(capped), (Scale{128, 0}));
+  EXPECT_TRUE(SameResults(narrow, capped));
+
+  for (const auto& [scale, between] : {std::pair{Scale{1001, 4}, kInt16}, {Scale{100'001, 4}, kInt8}}) {
+    const Graph wide = product(kInt16, scale), split = Rewritten(wide, LegaliseRules());
+    ASSERT_THAT(OpNames(split), testing::ElementsAre("mul", "rescale"));
+    EXPECT_EQ(split[split.operations[0].result()].type.element, between);
+    EXPECT_EQ(last_scale(split), scale);
+    EXPECT_TRUE(SameResults(wide, split));
+  }
+}
+
 }  // namespace
 }  // namespace carina::test
