@@ -23,11 +23,11 @@ Footprint FootprintWithoutRuntime(const Report& report, const CompileOptions& op
   return footprint;
 }
 
-using Attempt = std::function<CompileResult(const CompileOptions&)>;
+using QuietAttempt = std::function<CompileResult(const CompileOptions&)>;
 
 // The result with the least total. The smallest plan need not give it: thin stripes take many commands, which lie in
 // SRAM too if the model does.
-CompileResult LeastInSram(CompileOptions options, const Attempt& attempt) {
+CompileResult LeastInSram(CompileOptions options, const QuietAttempt& attempt) {
   options.sram_budget_bytes = 0;
   options.budget_is_advisory = true;
   CompileResult least = attempt(options);
@@ -52,7 +52,7 @@ CompileResult LeastInSram(CompileOptions options, const Attempt& attempt) {
 }
 
 // The fastest result found whose total is within `size_bytes`, or else the smallest there is.
-CompileResult FitToSram(CompileOptions options, int64_t size_bytes, const Attempt& attempt) {
+CompileResult FitToSram(CompileOptions options, int64_t size_bytes, const QuietAttempt& attempt) {
   const bool has_tighter_budget = options.sram_budget_bytes.value_or(size_bytes) < size_bytes;
   if (!has_tighter_budget) {
     options.sram_budget_bytes = size_bytes;

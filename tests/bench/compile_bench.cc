@@ -1,9 +1,7 @@
 // Times whole processes, from start to exit, and their peak memory; optionally beside a peer with Vela's command line.
 
 #include <algorithm>
-#include <cmath>
 #include <map>
-#include <regex>
 
 #include "client/display/table.h"
 #include "client/library/compiler.h"
@@ -16,8 +14,6 @@
 
 namespace carina::test {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr const char* kAccelerators[] = {"ethos-u55-128", "ethos-u65-512", "ethos-u85-256"};
 
@@ -45,31 +41,9 @@ class CompileBench {
   }
 
  private:
-  static double GeometricMean(const std::vector<double>& values) {
-    double logs = 0;
-    for (const double value : values) logs += std::log(value);
-    return std::exp(logs / static_cast<double>(values.size()));
-  }
-
-  // A folder that has a model.tflite is that one network, and gives it its name.
-  void FindModels(const fs::path& path, std::map<std::string, std::string>& models) const {
-    const auto add = [&](const std::string& name, const fs::path& file) {
-      if (std::regex_search(name, std::regex(only_))) models[name] = file;
-    };
-    if (fs::exists(path / "model.tflite")) {
-      add(path.filename(), path / "model.tflite");
-    } else if (fs::is_directory(path)) {
-      for (const fs::path& entry : fs::directory_iterator(path)) FindModels(entry, models);
-    } else if (path.extension() == ".tflite") {
-      add(path.stem(), path);
-    }
-  }
-
   std::map<std::string, std::string> Models() const {
     if (folder_.empty()) WriteFile(scratch_ / "example.tflite", TextOf(ExampleNetwork()));
-    std::map<std::string, std::string> models;
-    FindModels(folder_.empty() ? scratch_.path() : fs::canonical(folder_), models);
-    return models;
+    return FindModels(folder_.empty() ? scratch_.path().string() : folder_, only_);
   }
 
   void Compare(const std::string& name, const std::string& path, const std::string& accelerator) {

@@ -32,7 +32,7 @@ void AddSet(const std::filesystem::path& set, const std::function<bool(const std
 
 std::vector<Case> ConformanceCases() {
   std::vector<Case> cases;
-  for (const char* set : {"ops", "tosa", "scheduling", "faults", "hot", "cliffs"})
+  for (const char* set : {"ops", "tosa", "keras", "scheduling", "faults", "hot", "cliffs"})
     AddSet(CasesDir() / set, [](const auto&) { return true; }, cases);
   for (const char* set : {"models", "tosa"}) {
     const auto is_new = [&](const auto& folder) {

@@ -1,4 +1,5 @@
-// Compiles each case, checks the artifact's rules, simulates it, and compares with the case's samples.
+// Compiles each case, checks the artifact's rules, simulates it, and compares with the case's samples. It also
+// times the artifact from its bytes.
 //
 // CARINA_PROFILES is a regular expression that picks rows of profiles.tsv, as in "u[56]5" or "." for all. Without it
 // each case takes a few, in rotation. To write the artifacts that fail to a folder, name it in CARINA_KEEP.
@@ -7,12 +8,14 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 
 #include "core/base/error.h"
 #include "core/check/verify/verifier.h"
 #include "core/config/config.h"
+#include "core/driver/replay/artifact_cycles.h"
 #include "tests/conformance/cases.h"
 #include "tests/support/files.h"
 
@@ -76,6 +79,17 @@ bool SourceRuns(ByteView model, const std::filesystem::path& folder) {
   }
 }
 
+// The cycles that the report gives must be those of the bytes that were written.
+std::string MistakenCycles(const CompileResult& result, const Target& target) {
+  // The report times each piece between branches alone.
+  const bool branches = std::ranges::count(result.report.layers, "branch", &LayerReport::operation) > 0;
+  if (branches || result.report.passed_through) return "";
+  const int64_t cycles = ArtifactCycles(verify::LoadArtifact(result.artifact), target);
+  return cycles == result.report.cycles
+             ? ""
+             : fmt::format("takes {} cycles, not the {} of its report", cycles, result.report.cycles);
+}
+
 class Compiled : public testing::TestWithParam<Case> {};
 
 TEST_P(Compiled, IsLegalAndExact) {
@@ -100,6 +114,7 @@ TEST_P(Compiled, IsLegalAndExact) {
       fault = Judge(result.artifact, GetParam(), 0);
       was_run = false;
     }
+    if (fault.empty()) fault = MistakenCycles(result, options.target);
     if (fault.empty()) continue;
     const std::string name = folder.filename(), &target = profile.at("profile");
     ADD_FAILURE() << fmt::format("FAULT {} {} {}", name, target, fault);

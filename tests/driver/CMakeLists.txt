@@ -1,1 +1,1 @@
-carina_test(driver carina_config carina_core carina_verify)
+carina_test(driver carina_config carina_core carina_replay)
