@@ -73,7 +73,7 @@ Bytes CompileOrThrow(ByteView file, const CompileOptions& options, Executor& exe
   std::optional<Source> source;
   std::optional<Bytes> artifact;
   runner.Run("read", [&] {
-    artifact = PassThroughCompiled(file, source.emplace(file, options.max_operators).model(),
+    artifact = PassThroughCompiled(file, source.emplace(file, options.max_operators).module(),
                                    *options.target.accelerator, options.format);
     return fmt::format("{} bytes", file.size());
   });
@@ -87,10 +87,7 @@ Bytes CompileOrThrow(ByteView file, const CompileOptions& options, Executor& exe
   const CompiledModel model = CompileSubgraphs(source.value(), options, executor, runner, report);
   Bytes written;
   runner.Run("write", [&] {
-    tflite::Model shown = source.value().model();
-    // Without a CPU, the other subgraphs are part of the entry's stream.
-    if (!source.value().has_cpu()) shown.subgraphs.resize(1);
-    written = WriteArtifact(shown, model, options.format);
+    written = WriteArtifact(source.value().module(), model, options.format);
     return fmt::format("{} bytes", written.size());
   });
   runner.Run("check", [&] {

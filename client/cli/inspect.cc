@@ -22,9 +22,9 @@
 namespace carina::client {
 namespace {
 
-void AddEdges(const tflite::Subgraph& graph, v1::Inspection& inspection) {
+void AddEdges(const Interface& graph, v1::Inspection& inspection) {
   const auto fill = [&](int index, v1::InspectedTensor& entry) {
-    const tflite::Tensor& tensor = graph.tensors[index];
+    const DeclaredTensor& tensor = graph.tensors[index];
     entry.set_name(ValidUtf8(tensor.name));
     entry.set_type(std::string(NameOf(tensor.type)));
     for (const int64_t size : tensor.shape) entry.add_shape(static_cast<int32_t>(size));
@@ -39,7 +39,7 @@ void AddEdges(const tflite::Subgraph& graph, v1::Inspection& inspection) {
 void AddOperators(const Source& source, v1::Inspection& inspection) {
   for (int subgraph = 0; subgraph < source.subgraph_count(); ++subgraph) {
     for (int op = 0; op < source.operator_count(subgraph); ++op) {
-      if (source.has_cpu() && source.model().subgraphs[subgraph].operators[op].runs_on_npu()) continue;
+      if (source.function(subgraph).operators[op].is_compiled()) continue;
       ++(*inspection.mutable_operators())[ValidUtf8(source.Describe(subgraph, op).type)];
     }
   }
@@ -178,7 +178,7 @@ class InspectVerb : public Verb {
     inspection.set_format(!source ? "npz" : (artifact ? "tflite" : "tosa"));
     inspection.set_file_bytes(std::ssize(file));
     inspection.set_board(board_);
-    AddEdges((artifact ? artifact->model : source->model()).subgraphs[0], inspection);
+    AddEdges(artifact ? Interface(artifact->model.subgraphs[0]) : source->module().entry(), inspection);
     if (source) AddOperators(*source, inspection);
     if (artifact) AddNeeds(*artifact, inspection);
     if (source && artifact && !inspection.separate_io_regions()) AddRuntimeNeeds(artifact->model, inspection);

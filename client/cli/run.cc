@@ -5,7 +5,6 @@
 #include "core/check/sim/fault.h"
 #include "core/check/verify/runtime.h"
 #include "core/check/verify/tensor_files.h"
-#include "core/frontend/tflite/node.h"
 #include "os/files.h"
 
 namespace carina::client {
@@ -16,7 +15,7 @@ std::string PreviewOf(ByteView bytes, const tflite::Tensor& declared) {
   const TensorType type = GraphTypeOf(declared);
   const Tensor tensor = Tensor::Borrow(type, bytes);
   std::string text =
-      fmt::format("{} {}{}:", Printable(declared.name), NameOf(declared.type), tflite::ShapeText(declared.shape));
+      fmt::format("{} {}{}:", Printable(declared.name), NameOf(declared.type), ShapeText(declared.shape));
   for (int64_t i = 0; i < std::min(kShown, type.elements()); ++i) {
     if (type.element == DataType::kFloat32) {
       text += fmt::format(" {}", Load<float>(&bytes[4 * i]));

@@ -6,7 +6,7 @@
 
 namespace carina::client {
 
-std::vector<std::vector<Bytes>> ReadInputSets(const std::vector<std::string>& paths, const tflite::Subgraph& graph,
+std::vector<std::vector<Bytes>> ReadInputSets(const std::vector<std::string>& paths, const Interface& graph,
                                               bool any_sign) {
   const size_t count = graph.inputs.size();
   if (count == 0 && paths.empty()) return {{}};
@@ -17,7 +17,7 @@ std::vector<std::vector<Bytes>> ReadInputSets(const std::vector<std::string>& pa
   std::vector<std::vector<Bytes>> sets(paths.size() / count);
   for (size_t k = 0; k < paths.size(); ++k) {
     const MappedFile file(paths[k]);
-    const tflite::Tensor& tensor = graph.tensors[graph.inputs[k % count]];
+    const DeclaredTensor& tensor = graph.tensors[graph.inputs[k % count]];
     sets[k / count].push_back(InFile(paths[k], [&] { return verify::ReadTensorFile(file.bytes(), tensor, any_sign); }));
   }
   return sets;

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/base/bytes.h"
+#include "core/base/declared_tensor.h"
 #include "core/base/error.h"
-#include "core/formats/tflite/model.h"
 
 namespace carina::client {
 
@@ -20,7 +20,7 @@ auto InFile(const std::string& path, const Read& read) {
 }
 
 // The files of `--input`, as one set for each inference. Throws UsageError unless they make whole sets.
-std::vector<std::vector<Bytes>> ReadInputSets(const std::vector<std::string>& paths, const tflite::Subgraph& graph,
+std::vector<std::vector<Bytes>> ReadInputSets(const std::vector<std::string>& paths, const Interface& graph,
                                               bool any_sign = false);
 
 }  // namespace carina::client

@@ -36,7 +36,7 @@ class VerifyVerb : public Verb {
   int Run() override {
     const MappedFile model(model_path_), file(artifact_path_);
     const Source source = InFile(model_path_, [&] { return Source(model.bytes()); });
-    if (std::ranges::any_of(source.model().subgraphs[0].operators, &tflite::Operator::runs_on_npu)) {
+    if (std::ranges::any_of(source.module().entry().operators, &Module::Operator::is_compiled)) {
       throw InputError("{} is already compiled; name the source model first, then the compiled file", model_path_);
     }
     v1::Verification verdict;
@@ -66,7 +66,7 @@ class VerifyVerb : public Verb {
     const std::vector<verify::Inference> inferences =
         input_paths_.empty() ? verify::RunSourceOnSeededInputs(
                                    source, seed_, inferences_ > 0 ? inferences_ : verify::UsualInferenceCount(source))
-                             : verify::RunSource(source, ReadInputSets(input_paths_, source.model().subgraphs[0]));
+                             : verify::RunSource(source, ReadInputSets(input_paths_, source.module().entry()));
     verdict.set_inferences(static_cast<int>(inferences.size()));
     verdict.set_message(ValidUtf8(verify::FindMismatch(source, *artifact, inferences, layouts_).value_or("")));
   }

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "core/base/overloaded.h"
-#include "core/frontend/tflite/node.h"
 #include "core/hardware/assemble/word_writer.h"
 #include "core/hardware/command/tiling.h"
 
@@ -41,7 +40,7 @@ class Linker {
  public:
   Linker(const Source& source, std::span<const LoweredSubgraph> lowered, std::span<const BuiltSubgraph> built,
          const Target& target, const CompiledModel& model, Report& report)
-      : graphs_(source.model().subgraphs),
+      : graphs_(source.module().functions),
         lowered_(lowered),
         built_(built),
         machine_(target),
@@ -87,20 +86,19 @@ class Linker {
                    "a tensor stays in the fast scratch while another subgraph uses that");
     }
     const auto& call = std::get<npu::HostCall>(lowered_[subgraph].program.steps[step]);
-    const tflite::Operator& op = graphs_[subgraph].operators[call.source_operator];
+    const Module::Operator& op = graphs_[subgraph].operators[call.source_operator];
     LayerReport& layer = LayerAt(subgraph, step);
     layer.operation = "branch";
     layer.bound = "latency";
     layer.command_offset = 4 * std::ssize(words_);
-    layer.cycles = std::llround(op.type == "WHILE" ? AddLoop(subgraph, op) : AddChoice(subgraph, op));
+    layer.cycles = std::llround(op.loop ? AddLoop(subgraph, op) : AddChoice(subgraph, op));
     report_.cycles += layer.cycles;
   }
 
   // The loop's results hold the carried tensors between trips. The test comes last, since only a set flag branches.
   // Like the functions below, returns the cycles of the work that it adds around the subgraphs.
-  double AddLoop(int caller, const tflite::Operator& op) {
-    const auto test = static_cast<int>(op.options.Int("cond_subgraph_index"));
-    const auto body = static_cast<int>(op.options.Int("body_subgraph_index"));
+  double AddLoop(int caller, const Module::Operator& op) {
+    const auto [test, body] = op.loop.value();
     double cycles = AddCopies(caller, op.inputs, caller, op.outputs);
     const size_t to_test = AddBranch(false);
     const size_t top = words_.size();
@@ -112,14 +110,14 @@ class Linker {
     return cycles;
   }
 
-  double AddChoice(int caller, const tflite::Operator& op) {
+  double AddChoice(int caller, const Module::Operator& op) {
     const Tensors operands = Tensors(op.inputs).subspan(1);
     double cycles = AddFlag(caller, op.inputs[0]);
     const size_t to_then = AddBranch(true);
-    cycles += AddCallee(caller, operands, static_cast<int>(op.options.Int("else_subgraph_index")), op.outputs);
+    cycles += AddCallee(caller, operands, op.choice.value().if_false, op.outputs);
     const size_t to_end = AddBranch(false);
     Aim(to_then, words_.size());
-    cycles += AddCallee(caller, operands, static_cast<int>(op.options.Int("then_subgraph_index")), op.outputs);
+    cycles += AddCallee(caller, operands, op.choice.value().if_true, op.outputs);
     Aim(to_end, words_.size());
     return cycles;
   }
@@ -127,7 +125,7 @@ class Linker {
   // Copies in only the operands that the callee reads or returns, and copies out only the results that can differ
   // from what the caller holds.
   double AddCallee(int caller, Tensors operands, int callee, Tensors results) {
-    const tflite::Subgraph& graph = graphs_[callee];
+    const Module::Function& graph = graphs_[callee];
     std::vector<int> outputs, receivers, inputs, givers;
     for (size_t k = 0; k < results.size(); ++k) {
       if (k < operands.size() && operands[k] == results[k] && graph.inputs[k] == graph.outputs[k]) continue;
@@ -208,7 +206,7 @@ class Linker {
     return report_.layers.at(step);
   }
 
-  const std::vector<tflite::Subgraph>& graphs_;
+  const std::vector<Module::Function>& graphs_;
   std::span<const LoweredSubgraph> lowered_;
   std::span<const BuiltSubgraph> built_;
   Machine machine_;
@@ -223,8 +221,8 @@ void RequireLinkable(const Source& source, const CompileOptions& options) {
   if (source.has_cpu()) return;
   // The last caller is an innermost one, whose own trips depend on the data.
   for (int subgraph = source.subgraph_count() - 1; subgraph >= 0; --subgraph) {
-    const std::vector<tflite::Operator>& operators = source.model().subgraphs[subgraph].operators;
-    const auto loop = std::ranges::find(operators, "WHILE", &tflite::Operator::type);
+    const std::vector<Module::Operator>& operators = source.function(subgraph).operators;
+    const auto loop = std::ranges::find_if(operators, [](const Module::Operator& op) { return op.loop.has_value(); });
     if (loop == operators.end()) continue;
     const OperatorNote op = source.Describe(subgraph, static_cast<int>(loop - operators.begin()));
     if (options.target.accelerator->family() != Family::kU85) {
@@ -242,7 +240,7 @@ void RequireLinkable(const Source& source, const CompileOptions& options) {
 
 void LinkSubgraphs(const Source& source, std::span<const LoweredSubgraph> lowered, std::span<const BuiltSubgraph> built,
                    const Target& target, CompiledModel& model, Report& report) {
-  const tflite::Subgraph& entry = source.model().subgraphs[0];
+  const Module::Function& entry = source.module().entry();
   NpuRun run{Linker(source, lowered, built, target, model, report).Link()};
   CompiledSubgraph linked{.nchw_tensors = model.subgraphs[0].nchw_tensors, .scratch_bytes = report.arena_bytes};
   const auto expose = [&](const std::vector<int>& tensors, std::vector<int>& side) {

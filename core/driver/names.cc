@@ -19,12 +19,13 @@ OperatorNote Names::OfStep(int64_t step) const {
   return {.subgraph = subgraph_,
           .index = -1,
           .type = "COPY",
-          .name = tensor < 0 ? "" : source_.TensorName(subgraph_, tensor)};
+          .name = tensor < 0 ? "" : source_.function(subgraph_).tensors[tensor].name};
 }
 
 std::string Names::OfBuffer(npu::BufferId id) const {
   const int tensor = program_[id].tensor;
-  return tensor >= 0 ? source_.TensorName(subgraph_, tensor) : OfStep(last_writer_[static_cast<size_t>(id)]).name;
+  return tensor >= 0 ? source_.function(subgraph_).tensors[tensor].name
+                     : OfStep(last_writer_[static_cast<size_t>(id)]).name;
 }
 
 }  // namespace carina

@@ -1,16 +1,16 @@
 #include "core/frontend/operator_list.h"
 
-#include "core/frontend/tflite/import.h"
-#include "core/frontend/tflite/node.h"
-#include "core/frontend/tosa/import.h"
-#include "core/frontend/tosa/node.h"
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/frontend/source.h"
 
 namespace carina {
 
 std::vector<SupportedOperator> SupportedOperators() {
   std::vector<SupportedOperator> all;
-  for (const TfliteImporter& importer : TfliteImporters()) all.push_back({"TFLite", importer.type, importer.note});
-  for (const TosaImporter& importer : TosaImporters()) all.push_back({"TOSA", importer.type, importer.note});
+  for (const InputFormat& format : InputFormats()) std::ranges::copy(format.operators(), std::back_inserter(all));
   return all;
 }
 

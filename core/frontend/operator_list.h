@@ -1,17 +1,11 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
-namespace carina {
+#include "core/frontend/common/front_end.h"
 
-// An operator that has an importer.
-struct SupportedOperator {
-  std::string_view format;  // "TFLite" or "TOSA".
-  std::string_view type;
-  std::string_view note;  // On types and limits. May be empty.
-};
+namespace carina {
 
 // By format, then by type.
 std::vector<SupportedOperator> SupportedOperators();

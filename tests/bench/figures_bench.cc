@@ -101,7 +101,7 @@ class FiguresBench {
   void CompareNetwork(const std::string& name, const std::string& path) {
     const MappedFile file(path);
     const Source source(file.bytes());
-    if (std::ranges::any_of(source.model().subgraphs[0].operators, &tflite::Operator::runs_on_npu)) return;
+    if (std::ranges::any_of(source.module().entry().operators, &Module::Operator::is_compiled)) return;
     const Network network{path, source, ExpectedOf(source)};
     for (const Profile& profile : ReadTable(CasesDir() / "profiles.tsv")) {
       if (!std::regex_search(profile.at("profile"), std::regex(profiles_))) continue;

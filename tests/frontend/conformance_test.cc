@@ -29,7 +29,8 @@ int64_t LargestError(const std::filesystem::path& case_dir, const Source& source
     for (size_t k = 0; k < sample.inputs.size(); ++k) {
       inputs.push_back(Tensor::Borrow(graph[graph.inputs.at(k).value].type, sample.inputs[k]));
     }
-    for (const Variable& variable : graph.variables) variables.push_back(source.InitialContents(0, variable.tensor));
+    for (const Variable& variable : graph.variables)
+      variables.push_back(InitialContents(source.module().entry().tensors[variable.tensor]));
     HostRunner runner(source);
     const std::vector<Tensor> outputs = Interpret(graph, inputs, variables, runner.KernelFor(0)).outputs;
     EXPECT_EQ(outputs.size(), sample.outputs.size());

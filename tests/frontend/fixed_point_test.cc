@@ -9,7 +9,6 @@
 
 #include "core/base/math.h"
 #include "core/formats/tflite/builder.h"
-#include "core/frontend/tflite/node.h"
 #include "core/graph/ir/interpreter.h"
 #include "tests/frontend/harness.h"
 

@@ -24,7 +24,8 @@ Values ImportedFile::Run(const std::vector<Values>& inputs) const {
   std::vector<Tensor> tensors, variables;
   for (size_t k = 0; k < inputs.size(); ++k)
     tensors.push_back(Tensor::FromValues(graph()[graph().inputs.at(k).value].type, inputs[k]));
-  for (const Variable& variable : graph().variables) variables.push_back(source_.InitialContents(0, variable.tensor));
+  for (const Variable& variable : graph().variables)
+    variables.push_back(InitialContents(source_.module().entry().tensors[variable.tensor]));
   HostRunner runner(source_);
   return Interpret(graph(), tensors, variables, runner.KernelFor(0)).outputs.at(0).Values();
 }

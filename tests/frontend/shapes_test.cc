@@ -40,7 +40,7 @@ Bytes WithPlaceholders(const Bytes& file) {
 // A tensor's shape, or nothing if it is not known.
 std::optional<Shape> Inferred(const Bytes& file, int tensor, int subgraph = 0) {
   const Source source(file);
-  const tflite::Tensor& result = source.model().subgraphs[subgraph].tensors[tensor];
+  const tflite::Tensor& result = source.function(subgraph).tensors[tensor];
   return result.has_open_shape() ? std::nullopt : std::optional(result.shape);
 }
 

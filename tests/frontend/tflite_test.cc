@@ -186,7 +186,7 @@ TEST(TfliteImport, AConvolutionBetweenBatchMovesIsDilated) {
 
 TEST(TfliteImport, SvdfKeepsItsStateBetweenRuns) {
   ModelBuilder b;
-  const tflite::Quantization unit = {{1}, {0}};
+  const Quantization unit = {{1}, {0}};
   const int x = b.Input({1, 1});
   b[x].quantization = unit;
   const std::vector<int> inputs = {x, b.Constant({.shape = {2, 1}, .quantization = unit}, {1, 2}),

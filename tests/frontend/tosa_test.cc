@@ -78,7 +78,8 @@ TEST(TosaImport, ALoopIsUnrolledIfItsTripsAreKnown) {
 TEST(TosaImport, ALoopCallsSubgraphsIfItsTripsDependOnTheData) {
   const ImportedFile model(DoublingLoop({}));
 
-  EXPECT_THAT(model.source().Callees(0), ElementsAre(1, 2));
+  const Module::Operator& call = model.source().function(0).operators.at(model.First<Host>().source_operator);
+  EXPECT_THAT(call.loop, testing::Optional(testing::FieldsAre(1, 2)));
   EXPECT_EQ(model.source().Describe(2, 0).subgraph, 2);
   EXPECT_EQ(model.First<Host>().inputs.size(), 2);
 }

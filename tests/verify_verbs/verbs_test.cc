@@ -24,7 +24,7 @@ class Verbs : public testing::Test {
     WriteModel("model.tflite", 0);
     const Bytes model = test::ReadBytes(folder_ / "model.tflite");
     const Source source(model);
-    const tflite::Subgraph& graph = source.model().subgraphs[0];
+    const Module::Function& graph = source.module().entry();
     const verify::Inference inference = verify::RunSourceOnSeededInputs(source, 5, 1)[0];
     WriteFile(folder_ / "in.bin", TextOf(inference.inputs[0]));
     WriteFile(folder_ / "in.npy", TextOf(verify::ToNpy(inference.inputs[0], graph.tensors[graph.inputs[0]])));

@@ -4,8 +4,6 @@
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/frontend/source.h"
-#include "core/frontend/tflite/node.h"
 
 namespace carina::verify {
 namespace {
@@ -27,7 +25,7 @@ std::vector<Number> NumbersOf(const TensorType& type, ByteView bytes) {
 std::string PositionOf(int64_t index, const Shape& shape) {
   Shape position(shape.size());
   for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) position[axis] = index % shape[axis];
-  return tflite::ShapeText(position);
+  return ShapeText(position);
 }
 
 // Empty if they agree.
@@ -60,13 +58,13 @@ std::string Describe(const TensorType& type, ByteView expected_bytes, ByteView a
 
 }  // namespace
 
-std::optional<std::string> FirstDifference(const tflite::Subgraph& subgraph, std::span<const Bytes> expected,
+std::optional<std::string> FirstDifference(const Interface& subgraph, std::span<const Bytes> expected,
                                            std::span<const Bytes> actual, double float_tolerance) {
   if (expected.size() != actual.size() || actual.size() != subgraph.outputs.size()) {
     return fmt::format("there are {} outputs instead of {}", actual.size(), expected.size());
   }
   for (int k = 0; k < std::ssize(expected); ++k) {
-    const tflite::Tensor& tensor = subgraph.tensors[subgraph.outputs[k]];
+    const DeclaredTensor& tensor = subgraph.tensors[subgraph.outputs[k]];
     const std::string text = Describe(GraphTypeOf(tensor), expected[k], actual[k], float_tolerance);
     if (!text.empty()) return fmt::format("output {} '{}' {}", k, tensor.name, text);
   }

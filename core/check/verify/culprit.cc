@@ -22,7 +22,8 @@ std::vector<LayerResult> InterpretLayers(const Source& source, std::span<const B
   std::vector<Tensor> tensors, variables;
   for (size_t k = 0; k < inputs.size(); ++k)
     tensors.push_back(Tensor::Borrow(graph[graph.inputs[k].value].type, inputs[k]));
-  for (const Variable& variable : graph.variables) variables.push_back(source.InitialContents(0, variable.tensor));
+  for (const Variable& variable : graph.variables)
+    variables.push_back(InitialContents(source.module().entry().tensors[variable.tensor]));
   HostRunner runner(source);
   const std::vector<Tensor> values = Interpret(graph, tensors, variables, runner.KernelFor(0)).outputs;
   for (size_t k = 0; k < layers.size(); ++k) layers[k].value = values[k];

@@ -22,7 +22,7 @@ int64_t HandleOf(std::span<const Tensor> operands, size_t count) {
 }
 
 // Checks what a subgraph or a kernel has been given against the type that the file declares.
-Tensor AsDeclared(const Tensor& tensor, const tflite::Tensor& declared) {
+Tensor AsDeclared(const Tensor& tensor, const DeclaredTensor& declared) {
   const TensorType type = GraphTypeOf(declared);
   if (std::ssize(tensor.bytes()) != type.size_bytes()) {
     throw InputError("tensor '{}' is {}, but gets {} bytes", declared.name, ToString(type), tensor.bytes().size());
@@ -34,7 +34,7 @@ Tensor AsDeclared(const Tensor& tensor, const tflite::Tensor& declared) {
 
 std::vector<Tensor> HostRunner::Run(int subgraph, std::span<const Tensor> inputs) {
   if (!graphs_.contains(subgraph)) graphs_[subgraph] = source_.Import(subgraph).graph;
-  const tflite::Subgraph& declared = source_.model().subgraphs.at(subgraph);
+  const Module::Function& declared = source_.function(subgraph);
   if (inputs.size() != declared.inputs.size()) {
     throw InputError("subgraph {} has {} inputs, but gets {}", subgraph, declared.inputs.size(), inputs.size());
   }
@@ -50,7 +50,8 @@ std::vector<Tensor> HostRunner::Run(int subgraph, std::span<const Tensor> inputs
 }
 
 const Tensor& HostRunner::VariableOf(int subgraph, int tensor) {
-  return variables_.try_emplace({subgraph, tensor}, source_.InitialContents(subgraph, tensor)).first->second;
+  return variables_.try_emplace({subgraph, tensor}, InitialContents(source_.function(subgraph).tensors.at(tensor)))
+      .first->second;
 }
 
 std::vector<Tensor> HostRunner::RunGraph(int subgraph, const Graph& graph, std::span<const Tensor> inputs) {
@@ -72,21 +73,20 @@ HostKernel HostRunner::KernelFor(int subgraph) {
 }
 
 std::vector<Tensor> HostRunner::RunOperator(int subgraph, int op, const std::map<int, Tensor>& inputs) {
-  const tflite::Subgraph& graph = source_.model().subgraphs.at(subgraph);
-  const tflite::Operator& kept = graph.operators.at(op);
+  const Module::Function& graph = source_.function(subgraph);
+  const Module::Operator& kept = graph.operators.at(op);
   std::vector<Tensor> operands(kept.inputs.size());
   for (size_t k = 0; k < operands.size(); ++k) {
     if (kept.inputs[k] == tflite::kOmitted) continue;
-    const tflite::Tensor& declared = graph.tensors[kept.inputs[k]];
+    const DeclaredTensor& declared = graph.tensors[kept.inputs[k]];
     if (declared.is_constant()) operands[k] = ContentsOf(declared);
     if (declared.is_variable && !declared.is_constant()) operands[k] = VariableOf(subgraph, kept.inputs[k]);
     if (inputs.contains(kept.inputs[k])) operands[k] = AsDeclared(inputs.at(kept.inputs[k]), declared);
   }
   std::optional<std::vector<Tensor>> results = RunControl(kept, operands);
-  if (std::optional<Tensor> result = RunFloatKernel(graph, kept, operands)) results = {std::move(*result)};
-  if (!results) results = RunImported(subgraph, op, operands);
+  if (!results) results = RunCpuForm(subgraph, op, operands);
   if (results->size() != kept.outputs.size()) {
-    throw InputError("operator {} {} has {} outputs, but gives {}", op, kept.name(), kept.outputs.size(),
+    throw InputError("operator {} {} has {} outputs, but gives {}", op, kept.type, kept.outputs.size(),
                      results->size());
   }
   for (size_t k = 0; k < results->size(); ++k)
@@ -94,10 +94,13 @@ std::vector<Tensor> HostRunner::RunOperator(int subgraph, int op, const std::map
   return *results;
 }
 
-std::vector<Tensor> HostRunner::RunImported(int subgraph, int op, std::span<const Tensor> operands) {
-  const tflite::Subgraph& whole = source_.model().subgraphs[subgraph];
-  const tflite::Operator& kept = whole.operators[op];
-  const Graph graph = ImportAlone(whole, kept, operands);
+std::vector<Tensor> HostRunner::RunCpuForm(int subgraph, int op, std::span<const Tensor> operands) {
+  const Module::Function& whole = source_.function(subgraph);
+  CARINA_CHECK(whole.operators[op].cpu_form != nullptr, "operator {} cannot run on the CPU", op);
+  const tflite::Operator& kept = *whole.operators[op].cpu_form;
+  if (std::optional<std::vector<Tensor>> results = RunOnResources(kept, operands)) return std::move(*results);
+  if (std::optional<Tensor> result = RunFloatKernel(whole.tensors, kept, operands)) return {std::move(*result)};
+  const Graph graph = ImportAlone(whole.tensors, kept, operands);
   for (const Operation& operation : graph.operations) {
     if (const auto* host = std::get_if<Host>(&operation.op)) {
       throw InputError("operator {} {} runs on the CPU, and there is no kernel for it here: {}", op, kept.name(),
@@ -111,23 +114,28 @@ std::vector<Tensor> HostRunner::Call(int64_t subgraph, std::span<const Tensor> i
   return call_ ? call_(static_cast<int>(subgraph), inputs) : Run(static_cast<int>(subgraph), inputs);
 }
 
-std::optional<std::vector<Tensor>> HostRunner::RunControl(const tflite::Operator& op, std::vector<Tensor> operands) {
-  const tflite::Options& options = op.options;
-  if (op.type == "IF" && options.table == "IfOptions") {
-    const int64_t branch = options.Int(IsTrue(operands) ? "then_subgraph_index" : "else_subgraph_index");
+std::optional<std::vector<Tensor>> HostRunner::RunControl(const Module::Operator& op, std::vector<Tensor> operands) {
+  if (op.choice) {
+    const int branch = IsTrue(operands) ? op.choice->if_true : op.choice->if_false;
     return Call(branch, std::span(operands).subspan(1));
   }
-  if (op.type == "WHILE" && options.table == "WhileOptions") {
+  if (op.loop) {
     const int64_t before = iterations_;
-    while (IsTrue(Call(options.Int("cond_subgraph_index"), operands))) {
+    while (IsTrue(Call(op.loop->condition, operands))) {
       if (++iterations_ - before > kMaxLoopIterations) {
         throw InputError("a WHILE loop has not ended after {} iterations, with those of the loops in it",
                          kMaxLoopIterations);
       }
-      operands = Call(options.Int("body_subgraph_index"), operands);
+      operands = Call(op.loop->body, operands);
     }
     return operands;
   }
+  return std::nullopt;
+}
+
+std::optional<std::vector<Tensor>> HostRunner::RunOnResources(const tflite::Operator& op,
+                                                              std::span<const Tensor> operands) {
+  const tflite::Options& options = op.options;
   if (op.type == "CALL_ONCE" && options.table == "CallOnceOptions") {
     if (called_once_.insert(options.Int("init_subgraph_index")).second) Call(options.Int("init_subgraph_index"), {});
     return std::vector<Tensor>();

@@ -37,8 +37,9 @@ class HostRunner {
  private:
   std::vector<Tensor> Call(int64_t subgraph, std::span<const Tensor> inputs);
   std::vector<Tensor> RunGraph(int subgraph, const Graph& graph, std::span<const Tensor> inputs);
-  std::vector<Tensor> RunImported(int subgraph, int op, std::span<const Tensor> operands);
-  std::optional<std::vector<Tensor>> RunControl(const tflite::Operator& op, std::vector<Tensor> operands);
+  std::vector<Tensor> RunCpuForm(int subgraph, int op, std::span<const Tensor> operands);
+  std::optional<std::vector<Tensor>> RunControl(const Module::Operator& op, std::vector<Tensor> operands);
+  std::optional<std::vector<Tensor>> RunOnResources(const tflite::Operator& op, std::span<const Tensor> operands);
 
   const Source& source_;
   SubgraphCall call_;

@@ -6,7 +6,6 @@
 #include "core/check/verify/runtime.h"
 #include "core/check/verify/verifier.h"
 #include "core/check/verify/weight_audit.h"
-#include "core/frontend/tflite/node.h"
 
 namespace carina::verify {
 namespace {
@@ -17,16 +16,16 @@ struct Edge {
   std::vector<bool> is_nchw;      // In the artifact.
 };
 
-Edge MatchEdge(const Source& source, const Artifact& artifact, std::vector<int> tflite::Subgraph::* side,
+Edge MatchEdge(const Source& source, const Artifact& artifact, std::span<const int> Interface::* side,
                std::string_view kind, EdgeLayout layout) {
-  const tflite::Subgraph &ours = source.model().subgraphs[0], &theirs = artifact.model.subgraphs[0];
+  const Interface ours = source.module().entry(), theirs = artifact.model.subgraphs[0];
   if ((ours.*side).size() != (theirs.*side).size()) {
     throw InputError("the model has {} {}s and the compiled file {}, so it is not compiled from this model",
                      (ours.*side).size(), kind, (theirs.*side).size());
   }
   Edge edge;
   for (size_t k = 0; k < (ours.*side).size(); ++k) {
-    const tflite::Tensor &tensor = ours.tensors[(ours.*side)[k]], &compiled = theirs.tensors[(theirs.*side)[k]];
+    const DeclaredTensor &tensor = ours.tensors[(ours.*side)[k]], &compiled = theirs.tensors[(theirs.*side)[k]];
     const TensorType type = edge.types.emplace_back(GraphTypeOf(tensor)), other = GraphTypeOf(compiled);
     if (type.size_bytes() != other.size_bytes()) {
       throw InputError("{} {} is {} in the model and {} in the compiled file, which is not compiled from this model",
@@ -65,9 +64,9 @@ std::vector<Bytes> Convert(const Edge& edge, std::vector<Bytes> tensors, bool to
 // A raw file does not say plainly what its variables start with, so they take the zero points of the source's.
 Artifact WithInitialState(const Source& source, Artifact artifact) {
   if (artifact.format != ArtifactFormat::kRaw) return artifact;
-  for (tflite::Tensor& variable : artifact.model.subgraphs[0].tensors) {
+  for (DeclaredTensor& variable : artifact.model.subgraphs[0].tensors) {
     std::set<int64_t> zero_points;
-    for (const tflite::Tensor& tensor : source.model().subgraphs[0].tensors) {
+    for (const DeclaredTensor& tensor : source.module().entry().tensors) {
       if (!variable.is_variable || !tensor.is_variable || tensor.type != variable.type) continue;
       if (tensor.elements() == variable.elements()) zero_points.insert(tensor.zero_point());
     }
@@ -82,8 +81,8 @@ Artifact WithInitialState(const Source& source, Artifact artifact) {
 
 std::optional<std::string> FindMismatch(const Source& source, const Artifact& artifact,
                                         std::span<const Inference> inferences, EdgeLayouts layouts) {
-  const Edge inputs = MatchEdge(source, artifact, &tflite::Subgraph::inputs, "input", layouts.input);
-  const Edge outputs = MatchEdge(source, artifact, &tflite::Subgraph::outputs, "output", layouts.output);
+  const Edge inputs = MatchEdge(source, artifact, &Interface::inputs, "input", layouts.input);
+  const Edge outputs = MatchEdge(source, artifact, &Interface::outputs, "output", layouts.output);
   const auto name_of = [&](int op) {
     const OperatorNote note = source.Describe(0, op);
     return fmt::format("operator {} {} '{}'", note.index, note.type, note.name);
@@ -97,7 +96,7 @@ std::optional<std::string> FindMismatch(const Source& source, const Artifact& ar
   }
   for (const Inference& inference : inferences) {
     const std::vector<Bytes> compiled_inputs = Convert(inputs, inference.inputs, true);
-    const auto difference = FirstDifference(source.model().subgraphs[0], inference.outputs,
+    const auto difference = FirstDifference(source.module().entry(), inference.outputs,
                                             Convert(outputs, runtime.Invoke(compiled_inputs), false));
     if (!difference) continue;
     const std::optional<int> culprit =

@@ -7,7 +7,6 @@
 #include "core/base/math.h"
 #include "core/check/verify/host_runner.h"
 #include "core/check/verify/verifier.h"
-#include "core/frontend/tflite/node.h"
 
 namespace carina::verify {
 namespace {
@@ -27,11 +26,11 @@ struct Texture {
   int fade = 0;  // Bits by which the contrast is lowered.
 };
 
-Bytes DrawInput(const tflite::Tensor& declared, const InputRanges& ranges, bool is_plain, std::mt19937& random) {
+Bytes DrawInput(const DeclaredTensor& declared, const InputRanges& ranges, bool is_plain, std::mt19937& random) {
   const TensorType type = GraphTypeOf(declared);
   const int64_t size = SizeOf(type.element);
   Range range = size > 2 ? ranges.wide : ranges.narrow;
-  if (declared.type == tflite::ElementType::kBool) range = {0, 2};
+  if (declared.type == ElementType::kBool) range = {0, 2};
   Texture texture;
   if (range.empty()) {
     range = {IsSigned(type.element) ? -Pow2(8 * size - 1) : 0};
@@ -58,7 +57,7 @@ Bytes DrawInput(const tflite::Tensor& declared, const InputRanges& ranges, bool 
 }  // namespace
 
 std::vector<Inference> RunSource(const Source& source, std::span<const std::vector<Bytes>> inputs) {
-  const tflite::Subgraph& graph = source.model().subgraphs[0];
+  const Module::Function& graph = source.module().entry();
   HostRunner runner(source);
   std::vector<Inference> inferences;
   for (const std::vector<Bytes>& set : inputs) {
@@ -82,12 +81,12 @@ std::vector<Inference> RunSource(const Source& source, std::span<const std::vect
 
 int UsualInferenceCount(const Source& source) {
   int64_t elements = 1;
-  for (const tflite::Tensor& tensor : source.model().subgraphs[0].tensors) elements += tensor.elements();
+  for (const DeclaredTensor& tensor : source.module().entry().tensors) elements += tensor.elements();
   return static_cast<int>(std::clamp<int64_t>(8'000'000 / elements, 2, 32));
 }
 
 std::vector<Inference> RunSourceOnSeededInputs(const Source& source, uint32_t seed, int count) {
-  const tflite::Subgraph& graph = source.model().subgraphs[0];
+  const Module::Function& graph = source.module().entry();
   std::optional<InputError> first_error;
   for (const InputRanges& ranges : kInputRanges) {
     std::mt19937 random(seed);

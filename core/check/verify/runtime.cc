@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/check/sim/fault.h"
-#include "core/frontend/tflite/node.h"
 
 namespace carina::verify {
 namespace {
@@ -57,14 +56,14 @@ class Runtime::Frame {
  private:
   // An empty tensor of an opaque type has a byte in the graph, but none in the arena.
   std::optional<int64_t> OffsetOf(int tensor) const {
-    const tflite::Tensor& declared = graph_.tensors[tensor];
+    const DeclaredTensor& declared = graph_.tensors[tensor];
     return GraphTypeOf(declared).element == DataType::kOpaque && declared.size_bytes() == 0
                ? std::nullopt
                : plan_.arena_offsets[tensor];
   }
 
   void Set(int tensor, ByteView bytes) {
-    const tflite::Tensor& declared = graph_.tensors[tensor];
+    const DeclaredTensor& declared = graph_.tensors[tensor];
     if (std::ssize(bytes) != GraphTypeOf(declared).size_bytes()) {
       throw InputError("tensor '{}' is {}, which takes {} bytes, but gets {}", declared.name,
                        ToString(GraphTypeOf(declared)), GraphTypeOf(declared).size_bytes(), bytes.size());
@@ -74,7 +73,7 @@ class Runtime::Frame {
   }
 
   Tensor Get(int tensor) const {
-    const tflite::Tensor& declared = graph_.tensors[tensor];
+    const DeclaredTensor& declared = graph_.tensors[tensor];
     const TensorType type = GraphTypeOf(declared);
     const std::optional<int64_t> offset = OffsetOf(tensor);
     if (runtime_.host_ && declared.is_variable && !offset && !unplanned_.contains(tensor))
@@ -138,15 +137,14 @@ void Runtime::Reset() {
                   [this](int index, std::span<const Tensor> inputs) { return RunSubgraph(index, inputs); });
   }
   arena_ = sim::Memory(artifact_.arena_bytes);
-  ForEachVariable(artifact_, [&](const tflite::Tensor& variable, Range bytes) {
-    const int64_t fill = variable.type == tflite::ElementType::kInt8 ? variable.zero_point() : 0;
-    std::ranges::fill(arena_.region().Write(bytes), static_cast<uint8_t>(fill));
+  ForEachVariable(artifact_, [&](const DeclaredTensor& variable, Range bytes) {
+    Put(arena_.region(), bytes.begin, InitialContents(variable).bytes().first(bytes.size()));
   });
 }
 
 std::vector<Bytes> Runtime::Invoke(std::span<const Bytes> inputs) {
   sim::Memory fresh(artifact_.arena_bytes);
-  ForEachVariable(artifact_, [&](const tflite::Tensor&, Range bytes) {
+  ForEachVariable(artifact_, [&](const DeclaredTensor&, Range bytes) {
     fresh.region().CopyFrom(arena_.region(), bytes, bytes.begin);
   });
   arena_ = std::move(fresh);

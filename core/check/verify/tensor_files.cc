@@ -4,15 +4,13 @@
 
 #include "core/base/error.h"
 #include "core/check/verify/numpy_files.h"
-#include "core/frontend/source.h"
-#include "core/frontend/tflite/node.h"
 
 namespace carina::verify {
 namespace {
 
 // As in "<i2".
-std::string DtypeOf(const tflite::Tensor& tensor) {
-  if (tensor.type == tflite::ElementType::kBool) return "|b1";
+std::string DtypeOf(const DeclaredTensor& tensor) {
+  if (tensor.type == ElementType::kBool) return "|b1";
   const DataType type = GraphTypeOf(tensor).element;
   const char kind = type == DataType::kFloat32 ? 'f' : (IsInteger(type) && IsSigned(type) ? 'i' : 'u');
   return fmt::format("{}{}{}", SizeOf(type) == 1 ? '|' : '<', kind, SizeOf(type));
@@ -37,10 +35,9 @@ Bytes FromColumnMajor(ByteView data, const TensorType& type) {
 
 }  // namespace
 
-Bytes ReadTensorFile(ByteView file, const tflite::Tensor& tensor, bool any_sign) {
+Bytes ReadTensorFile(ByteView file, const DeclaredTensor& tensor, bool any_sign) {
   const TensorType type = GraphTypeOf(tensor);
-  const std::string wanted =
-      fmt::format("'{}' is {}{}", tensor.name, NameOf(tensor.type), tflite::ShapeText(tensor.shape));
+  const std::string wanted = fmt::format("'{}' is {}{}", tensor.name, NameOf(tensor.type), ShapeText(tensor.shape));
   if (!IsNpy(file)) {
     if (std::ssize(file) == type.size_bytes()) return {file.begin(), file.end()};
     throw InputError("it has {} bytes, but {}, which takes {}", file.size(), wanted, type.size_bytes());
@@ -58,7 +55,7 @@ Bytes ReadTensorFile(ByteView file, const tflite::Tensor& tensor, bool any_sign)
   }
   const bool is_flat = array.shape == Shape{type.elements()};
   if (!is_flat && Squeezed(array.shape) != Squeezed(type.shape)) {
-    throw InputError("its shape is {}, but {}", tflite::ShapeText(array.shape), wanted);
+    throw InputError("its shape is {}, but {}", ShapeText(array.shape), wanted);
   }
   if (std::ssize(array.data) != type.size_bytes()) {
     throw InputError("it has {} bytes of data, but its shape takes {}", array.data.size(), type.size_bytes());
@@ -67,6 +64,6 @@ Bytes ReadTensorFile(ByteView file, const tflite::Tensor& tensor, bool any_sign)
                                         : Bytes(array.data.begin(), array.data.end());
 }
 
-Bytes ToNpy(ByteView bytes, const tflite::Tensor& tensor) { return WriteNpy({DtypeOf(tensor), tensor.shape, bytes}); }
+Bytes ToNpy(ByteView bytes, const DeclaredTensor& tensor) { return WriteNpy({DtypeOf(tensor), tensor.shape, bytes}); }
 
 }  // namespace carina::verify

@@ -1,1 +1,1 @@
-carina_library(artifact carina_npz carina_tflite carina_target)
+carina_library(artifact carina_module carina_npz carina_tflite carina_target)

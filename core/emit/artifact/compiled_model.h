@@ -1,6 +1,6 @@
 #pragma once
 
-// The compiler's result before it is given a file format. Tensors and operators are indices into the source subgraph.
+// The compiler's result before it is given a file format. Tensors and operators are indices into the module's function.
 
 #include <cstdint>
 #include <map>

@@ -15,12 +15,12 @@ enum Region : uint8_t { kConstants, kScratch, kFastScratch, kInputs, kOutputs };
 
 constexpr size_t kRawRank = 6;
 
-const NpuRun& OnlyRun(const tflite::Model& source, const CompiledModel& model) {
+const NpuRun& OnlyRun(const Module& source, const CompiledModel& model) {
   const auto& steps = model.subgraphs[0].steps;
   for (const auto& step : steps) {
     if (const auto* kept = std::get_if<KeptOperator>(&step)) {
       throw InputError("the raw format cannot hold CPU operators, and operator {} {} is one; write a .tflite instead",
-                       kept->index, source.subgraphs[0].operators[kept->index].name());
+                       kept->index, source.functions[0].operators[kept->index].type);
     }
   }
   if (model.subgraphs.size() != 1 || steps.size() != 1) {
@@ -45,7 +45,7 @@ std::string PickledNumbers(const std::vector<Number>& numbers, std::string_view 
   return PickledArray(numbers.size(), dtype, data.append(bytes.begin(), bytes.end()));
 }
 
-std::string PickledQuantization(const tflite::Quantization& quantization) {
+std::string PickledQuantization(const Quantization& quantization) {
   const std::vector<float> scales(quantization.scales.begin(), quantization.scales.end());
   const std::vector<int32_t> zero_points(quantization.zero_points.begin(), quantization.zero_points.end());
   constexpr std::string_view kKinds[] = {"none", "per_tensor", "per_channel"};
@@ -55,8 +55,8 @@ std::string PickledQuantization(const tflite::Quantization& quantization) {
 
 class RawWriter {
  public:
-  RawWriter(const tflite::Model& source, const CompiledModel& model)
-      : source_(source.subgraphs[0]), model_(model), compiled_(model.subgraphs[0]), run_(OnlyRun(source, model)) {}
+  RawWriter(const Module& source, const CompiledModel& model)
+      : source_(source.functions[0]), model_(model), compiled_(model.subgraphs[0]), run_(OnlyRun(source, model)) {}
 
   Bytes Write() && {
     AddString("cmd_data", WritePayload(model_, compiled_, run_.words));
@@ -90,7 +90,7 @@ class RawWriter {
     std::vector<int64_t> shapes, sizes, offsets;
     std::string quantizations;
     for (const int index : tensors) {
-      const tflite::Tensor tensor = CompiledTensor(source_, compiled_, index);
+      const DeclaredTensor tensor = CompiledTensor(source_, compiled_, index);
       const auto offset = compiled_.arena_offsets.find(index);
       if (offset == compiled_.arena_offsets.end() || tensor.is_constant() || tensor.shape.size() > kRawRank) {
         throw InputError(
@@ -98,7 +98,7 @@ class RawWriter {
             tensor.name);
       }
       for (const int64_t size : WithRank(tensor.shape, kRawRank)) shapes.push_back(size);
-      sizes.push_back(tflite::BitsOf(tensor.type) / 8);
+      sizes.push_back(BitsOf(tensor.type) / 8);
       offsets.push_back(offset->second - (region == kScratch ? compiled_.scratch_offset : 0));
       quantizations += PickledQuantization(tensor.quantization);
     }
@@ -111,7 +111,7 @@ class RawWriter {
     npz_.Add(kind + "_quantization", "|O", {count}, Bytes(pickle.begin(), pickle.end()));
   }
 
-  const tflite::Subgraph& source_;
+  const Module::Function& source_;
   const CompiledModel& model_;
   const CompiledSubgraph& compiled_;
   const NpuRun& run_;
@@ -120,8 +120,6 @@ class RawWriter {
 
 }  // namespace
 
-Bytes WriteRawArtifact(const tflite::Model& source, const CompiledModel& model) {
-  return RawWriter(source, model).Write();
-}
+Bytes WriteRawArtifact(const Module& source, const CompiledModel& model) { return RawWriter(source, model).Write(); }
 
 }  // namespace carina

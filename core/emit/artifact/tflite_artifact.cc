@@ -21,7 +21,7 @@ constexpr std::array<uint8_t, 3> kNpuOptions = {1, 4, 1};
 class SubgraphWriter {
  public:
   // Adds an offset to `plan` for each tensor. `payloads` keeps the bytes that the result borrows.
-  SubgraphWriter(const tflite::Subgraph& source, const CompiledModel& model, const CompiledSubgraph& compiled,
+  SubgraphWriter(const Module::Function& source, const CompiledModel& model, const CompiledSubgraph& compiled,
                  std::vector<int32_t>& plan, std::deque<Bytes>& payloads)
       : source_(source),
         model_(model),
@@ -77,7 +77,9 @@ class SubgraphWriter {
   }
 
   void AddKept(int index) {
-    tflite::Operator op = source_.operators.at(index);
+    const tflite::Operator* cpu_form = source_.operators.at(index).cpu_form;
+    CARINA_CHECK(cpu_form != nullptr, "operator {} cannot run on the CPU", index);
+    tflite::Operator op = *cpu_form;
     op.inputs = Numbers(op.inputs);
     op.outputs = Numbers(op.outputs);
     op.intermediates = Numbers(op.intermediates);
@@ -112,7 +114,7 @@ class SubgraphWriter {
     return number;
   }
 
-  const tflite::Subgraph& source_;
+  const Module::Function& source_;
   const CompiledModel& model_;
   const CompiledSubgraph& compiled_;
   std::vector<int32_t>& plan_;
@@ -124,14 +126,14 @@ class SubgraphWriter {
 
 }  // namespace
 
-Bytes WriteTfliteArtifact(const tflite::Model& source, const CompiledModel& model) {
+Bytes WriteTfliteArtifact(const Module& source, const CompiledModel& model) {
   tflite::Model artifact{
       .description = "Compiled by Carina", .metadata = source.metadata, .signatures = source.signatures};
   // The plan's version, the number of subgraphs and that of tensors come before the offsets.
-  std::vector<int32_t> plan = {0, static_cast<int32_t>(source.subgraphs.size()), 0};
+  std::vector<int32_t> plan = {0, static_cast<int32_t>(model.subgraphs.size()), 0};
   std::deque<Bytes> payloads;
-  for (int index = 0; index < std::ssize(source.subgraphs); ++index) {
-    SubgraphWriter writer(source.subgraphs[index], model, model.subgraphs[index], plan, payloads);
+  for (int index = 0; index < std::ssize(model.subgraphs); ++index) {
+    SubgraphWriter writer(source.functions[index], model, model.subgraphs[index], plan, payloads);
     artifact.subgraphs.push_back(writer.Write());
     for (tflite::Signature& signature : artifact.signatures) {
       if (signature.subgraph != index) continue;

@@ -8,8 +8,8 @@
 
 namespace carina {
 
-tflite::Tensor CompiledTensor(const tflite::Subgraph& source, const CompiledSubgraph& compiled, int tensor) {
-  tflite::Tensor result = source.tensors.at(tensor);
+DeclaredTensor CompiledTensor(const Module::Function& source, const CompiledSubgraph& compiled, int tensor) {
+  DeclaredTensor result = source.tensors.at(tensor);
   const bool is_nchw = std::ranges::count(compiled.nchw_tensors, tensor) != 0;
   const auto folded = compiled.folded_tensors.find(tensor);
   if (is_nchw && result.is_constant()) {
@@ -17,7 +17,7 @@ tflite::Tensor CompiledTensor(const tflite::Subgraph& source, const CompiledSubg
       const auto* kept = std::get_if<KeptOperator>(&step);
       return kept != nullptr && std::ranges::count(source.operators[kept->index].inputs, tensor) != 0;
     };
-    if (folded == compiled.folded_tensors.end() || result.is_sparse() || tflite::BitsOf(result.type) < 8 ||
+    if (folded == compiled.folded_tensors.end() || result.is_sparse() || BitsOf(result.type) < 8 ||
         std::ranges::any_of(compiled.steps, reads_it)) {
       throw InputError(
           "the constant output '{}' cannot be NCHW, since it is packed, too large, or read by the CPU as NHWC",
@@ -34,20 +34,22 @@ tflite::Tensor CompiledTensor(const tflite::Subgraph& source, const CompiledSubg
   return result;
 }
 
-Bytes WriteArtifact(const tflite::Model& source, const CompiledModel& model, ArtifactFormat format) {
-  CARINA_CHECK(model.subgraphs.size() == source.subgraphs.size(), "not every subgraph has been compiled");
+Bytes WriteArtifact(const Module& source, const CompiledModel& model, ArtifactFormat format) {
+  // Without a CPU, the other functions are part of the entry's stream.
+  CARINA_CHECK(model.subgraphs.size() == (source.has_cpu ? source.functions.size() : 1),
+               "not every function has been compiled");
   return format == ArtifactFormat::kRaw ? WriteRawArtifact(source, model) : WriteTfliteArtifact(source, model);
 }
 
-std::optional<Bytes> PassThroughCompiled(ByteView file, const tflite::Model& source, const Accelerator& accelerator,
+std::optional<Bytes> PassThroughCompiled(ByteView file, const Module& source, const Accelerator& accelerator,
                                          ArtifactFormat format) {
   bool is_compiled = false;
-  for (const tflite::Subgraph& subgraph : source.subgraphs) {
-    for (const tflite::Operator& op : subgraph.operators) {
-      if (!op.runs_on_npu()) continue;
+  for (const Module::Function& function : source.functions) {
+    for (const Module::Operator& op : function.operators) {
+      if (!op.is_compiled()) continue;
       is_compiled = true;
       const bool has_payload = !op.inputs.empty() && op.inputs[0] != tflite::kOmitted;
-      const Accelerator* built_for = has_payload ? AcceleratorOfPayload(subgraph.tensors[op.inputs[0]].data) : nullptr;
+      const Accelerator* built_for = has_payload ? AcceleratorOfPayload(function.tensors[op.inputs[0]].data) : nullptr;
       if (built_for != &accelerator) {
         throw InputError(
             "the model is already compiled for {}, and cannot run on {}; compile the model that it came from",

@@ -84,8 +84,8 @@ std::string TensorsText(const std::string& prefix, const tflite::Subgraph& graph
   std::string text = fmt::format("\n#define {}_COUNT {}\n", prefix, indices.size());
   for (size_t i = 0; i < indices.size(); ++i) {
     const tflite::Tensor& tensor = graph.tensors[indices[i]];
-    text += fmt::format("/* {}: {}{} */\n#define {}{}_BYTES {}\n", Harmless(tensor.name), tflite::NameOf(tensor.type),
-                        tflite::ShapeText(tensor.shape), prefix, i, tensor.size_bytes());
+    text += fmt::format("/* {}: {}{} */\n#define {}{}_BYTES {}\n", Harmless(tensor.name), NameOf(tensor.type),
+                        ShapeText(tensor.shape), prefix, i, tensor.size_bytes());
     if (!tensor.is_quantized()) continue;
     text += fmt::format("#define {0}{1}_SCALE {2:.8e}f\n#define {0}{1}_ZERO_POINT ({3})\n", prefix, i, tensor.scale(),
                         tensor.zero_point());

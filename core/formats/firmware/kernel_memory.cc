@@ -2,8 +2,6 @@
 
 #include "core/formats/firmware/kernel_memory.h"
 
-#include <flatbuffers/flexbuffers.h>
-
 #include <algorithm>
 #include <span>
 
@@ -69,10 +67,7 @@ int64_t SizeAlong(const tflite::Tensor& tensor, int axis) {
 
 // An integer among a custom operator's options, or 0.
 int64_t CustomCount(const Operands& node, const char* name) {
-  const ByteView options = node.op.custom_options;
-  if (options.empty() || !flexbuffers::VerifyBuffer(options.data(), options.size())) return 0;
-  return std::clamp<int64_t>(flexbuffers::GetRoot(options.data(), options.size()).AsMap()[name].AsInt64(), 0,
-                             INT32_MAX);
+  return std::clamp<int64_t>(node.op.CustomInt(name).value_or(0), 0, INT32_MAX);
 }
 
 // A multiplier and a shift for each channel.
@@ -106,7 +101,7 @@ int64_t RingBytes(int64_t capacity) { return ArenaAligned(24 + Times(4, capacity
 int64_t SignalStateBytes(const Operands& node) {
   const tflite::Tensor& input = node.input(0);
   const int64_t length = SizeAlong(input, -1), rows = input.elements() / length;
-  const int64_t sample_bytes = tflite::BitsOf(input.type) / 8;
+  const int64_t sample_bytes = BitsOf(input.type) / 8;
   const auto count = [&](const char* name) { return CustomCount(node, name); };
   // Each row has its state, and two tables point to those.
   const auto rings = [&](int64_t capacity) { return 2 * ArenaAligned(4 * rows) + Times(rows, RingBytes(capacity)); };
@@ -162,7 +157,7 @@ std::vector<int64_t> BuffersOf(const Operands& node) {
   }
   if (node.Is("MIRROR_PAD")) return {index_bytes, index_bytes};
   if (node.Is("ADD_N")) return {4 * std::ssize(node.op.inputs)};
-  if (node.Is("SignalRfft")) return {CustomCount(node, "fft_length") * tflite::BitsOf(input.type) / 8};
+  if (node.Is("SignalRfft")) return {CustomCount(node, "fft_length") * BitsOf(input.type) / 8};
   if (node.Is("TFLite_Detection_PostProcess")) return DetectionBuffers(node);
   return {};
 }

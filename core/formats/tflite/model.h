@@ -12,74 +12,13 @@
 #include <vector>
 
 #include "core/base/bytes.h"
+#include "core/base/declared_tensor.h"
 
 namespace carina::tflite {
 
-// The file's TensorType. Values without a name here occur too.
-enum class ElementType : int8_t {
-  kFloat32 = 0,
-  kInt32 = 2,
-  kUint8 = 3,
-  kInt64 = 4,
-  kString = 5,
-  kBool = 6,
-  kInt16 = 7,
-  kInt8 = 9,
-  kResource = 13,
-  kVariant = 14,
-  kUint32 = 15,
-  kUint16 = 16,
-  kInt4 = 17,
-};
-
-// As in "int8". Empty for a type that the schema lacks.
-std::string_view NameOf(ElementType type);
-// 0 for strings and variants, whose size is not fixed.
-int BitsOf(ElementType type);
-
-// real = scale * (stored - zero point). There are as many zero points as scales, and none if it is not quantised.
-struct Quantization {
-  std::vector<float> scales;
-  std::vector<int64_t> zero_points;
-  int axis = 0;  // Along which several scales run. It means nothing at rank 1.
-
-  bool operator==(const Quantization&) const = default;
-};
-
-// How one level of a sparse tensor is stored.
-struct SparseLevel {
-  bool compressed = false;
-  int32_t dense_size = 0;
-  std::vector<int32_t> segments, indices;
-};
-
-struct Sparsity {
-  std::vector<int32_t> traversal_order, block_map;
-  std::vector<SparseLevel> levels;  // Empty for a dense tensor.
-};
-
-struct Tensor {
-  std::string name;
-  ElementType type = ElementType::kInt8;
-  std::vector<int64_t> shape;
-  Quantization quantization;
-  ByteView data;                         // Of a constant; borrowed.
-  std::vector<int64_t> shape_signature;  // -1 on dynamic axes, or empty.
-  bool is_variable = false, has_rank = false;
-  Sparsity sparsity;
-
-  bool is_constant() const { return !data.empty(); }
-  // Whether `shape` is only a placeholder on some axis.
-  bool has_open_shape() const;
-  bool is_sparse() const { return !sparsity.levels.empty(); }
-  bool is_quantized() const { return !quantization.scales.empty(); }
-  // The first scale and zero point, or 0.
-  float scale() const { return is_quantized() ? quantization.scales[0] : 0; }
-  int64_t zero_point() const { return is_quantized() ? quantization.zero_points[0] : 0; }
-  int rank() const { return static_cast<int>(shape.size()); }
-  int64_t elements() const;
-  int64_t size_bytes() const { return (elements() * BitsOf(type) + 7) / 8; }
-};
+// A file says of a tensor just what the compiler does.
+using Tensor = DeclaredTensor;
+using ElementType = carina::ElementType;
 
 // An operator has two unions of options, since the first has run out of tags.
 struct OptionsTag {
@@ -183,8 +122,5 @@ struct Model {
 
 // The types of all builtin operators.
 std::vector<std::string> OperatorTypes();
-
-// As in "[1,8,8,3]".
-std::string ShapeText(const std::vector<int64_t>& shape);
 
 }  // namespace carina::tflite

@@ -1,1 +1,1 @@
-carina_library(frontend_common carina_ir)
+carina_library(frontend_common carina_ir carina_module)

@@ -136,6 +136,14 @@ ValueId Converted(GraphBuilder& b, ValueId input, DataType type) {
   return b.Reshaped(b.LowBytes(b.Reshaped(input, {from.elements()}), type), from.shape);
 }
 
+void LimitUnpacked(int64_t unpacked_bytes, ByteView file) {
+  const int64_t limit = std::min<int64_t>(kMaxUnpackedGrowth * std::ssize(file), INT32_MAX);
+  if (unpacked_bytes > limit) {
+    throw InputError("the model's sparse and packed constants unfold into {} bytes, and the limit for this file is {}",
+                     unpacked_bytes, limit);
+  }
+}
+
 Tensor UnpackedInt4(const Shape& shape, ByteView packed) {
   Bytes unpacked(ElementCount(shape));
   for (size_t i = 0; i < unpacked.size(); ++i) {

@@ -37,6 +37,8 @@ ValueId Converted(GraphBuilder& b, ValueId input, DataType type);
 
 // A small file must not unfold into any amount of memory: packed and sparse constants grow by at most this factor.
 inline constexpr int64_t kMaxUnpackedGrowth = 1024;
+// Throws InputError if all of them together do not. Any number of tensors can share their data.
+void LimitUnpacked(int64_t unpacked_bytes, ByteView file);
 
 // int8 data from signed nibbles, the low one of a byte first.
 Tensor UnpackedInt4(const Shape& shape, ByteView packed);

@@ -12,7 +12,7 @@ namespace {
 using tflite::ElementType;
 using Kind = Elementwise::Kind;
 
-bool IsPlainInteger(const Node& node) { return tflite::BitsOf(node.In(0).type) > 16; }
+bool IsPlainInteger(const Node& node) { return BitsOf(node.In(0).type) > 16; }
 
 // Of two int32 inputs. Shapes and indices are often int64, and those fold.
 std::pair<Expr, Expr> PlainOperands(const Node& node) {
@@ -148,7 +148,7 @@ void ImportOnStoredValues(Node& node) {
 void ImportRightShift(Node& node) {
   node.ExpectBroadcast({0, 1});
   const ValueId a = node.Value(0, {ElementType::kInt8, ElementType::kUint8, ElementType::kInt16, ElementType::kInt32});
-  const Expr amount = Max(Min(node.Value(1, {node.In(0).type}), tflite::BitsOf(node.In(0).type) - 1), 0);
+  const Expr amount = Max(Min(node.Value(1, {node.In(0).type}), BitsOf(node.In(0).type) - 1), 0);
   node.Set(Expr(Kind::kShiftRight, a, amount).Scaled({}, Rounding::kFloor));
 }
 

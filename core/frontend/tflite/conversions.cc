@@ -33,7 +33,7 @@ class FloatIsland {
     }
     source_.reset();
     const Tensor floats = Tabulate(reader, input);
-    const std::optional<Tensor> results = RunFloatKernel(quantize_.subgraph(), quantize_.op(), {&floats, 1});
+    const std::optional<Tensor> results = RunFloatKernel(quantize_.subgraph().tensors, quantize_.op(), {&floats, 1});
     if (!source_ || !results || b_.type(*source_).elements() != reader.In(input).elements()) Refuse();
     b_.set_origin(origin_);
     return b_.Reshaped(Lookup(*results), reader.In(input).shape);
@@ -96,7 +96,7 @@ class FloatIsland {
     if (!producer || producer->input_count() > 2) Refuse();
     std::vector<Tensor> operands;
     for (int k = 0; k < producer->input_count(); ++k) operands.push_back(Tabulate(*producer, k));
-    const std::optional<Tensor> result = RunFloatKernel(producer->subgraph(), producer->op(), operands);
+    const std::optional<Tensor> result = RunFloatKernel(producer->subgraph().tensors, producer->op(), operands);
     if (!result) Refuse();
     return *result;
   }
@@ -139,7 +139,7 @@ void ImportQuantize(Node& node) {
   const ValueId input =
       node.Value(0, {ElementType::kInt8, ElementType::kUint8, ElementType::kInt16, ElementType::kInt32});
   const tflite::Tensor &from = node.In(0), &to = node.Out();
-  if (from.quantization.scales.size() != 1 || to.quantization.scales.size() != 1 || tflite::BitsOf(to.type) > 32 ||
+  if (from.quantization.scales.size() != 1 || to.quantization.scales.size() != 1 || BitsOf(to.type) > 32 ||
       Saturate(from.zero_point(), DataType::kInt16) != from.zero_point() ||
       Saturate(to.zero_point(), DataType::kInt16) != to.zero_point()) {
     throw Unsupported("its input or its result lacks a single scale and a 16-bit zero point");

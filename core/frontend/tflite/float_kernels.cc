@@ -5,8 +5,8 @@
 #include <map>
 #include <numbers>
 
+#include "core/base/window.h"
 #include "core/frontend/common/quantization.h"
-#include "core/frontend/tflite/node.h"
 #include "core/graph/ir/positions.h"
 
 namespace carina {
@@ -148,16 +148,16 @@ std::function<float(float)> FloatFunctionOf(const tflite::Operator& op) {
   return kFunctions.contains(op.type) ? kFunctions.at(op.type) : nullptr;
 }
 
-std::optional<Tensor> RunFloatKernel(const tflite::Subgraph& subgraph, const tflite::Operator& op,
+std::optional<Tensor> RunFloatKernel(std::span<const DeclaredTensor> tensors, const tflite::Operator& op,
                                      std::span<const Tensor> inputs) {
   if (op.is_newer() || inputs.empty() || op.outputs.size() != 1 || std::ranges::count(op.inputs, tflite::kOmitted) != 0)
     return std::nullopt;
-  const tflite::Tensor& result = subgraph.tensors[op.outputs[0]];
+  const tflite::Tensor& result = tensors[op.outputs[0]];
   const bool from_float =
       std::ranges::all_of(inputs, [](const Tensor& input) { return input.type().element == DataType::kFloat32; });
   if (result.type != tflite::ElementType::kFloat32)
     return from_float ? RunToInteger(op, inputs[0], result) : std::nullopt;
-  if (!from_float) return RunToFloat(op, inputs[0], subgraph.tensors[op.inputs[0]]);
+  if (!from_float) return RunToFloat(op, inputs[0], tensors[op.inputs[0]]);
   if (const std::function<float(float)> function = FloatFunctionOf(op)) {
     return FloatTensor(inputs[0].type().shape, [&](int64_t i) { return function(FloatAt(inputs[0], i)); });
   }

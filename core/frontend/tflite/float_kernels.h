@@ -15,8 +15,9 @@ namespace carina {
 std::function<float(float)> FloatFunctionOf(const tflite::Operator& op);
 
 // The result of such an operator, of elementwise arithmetic, of L2_POOL_2D, or of a conversion to or from float32;
-// otherwise nothing. There is a tensor for each input, whose shape need not be the file's.
-std::optional<Tensor> RunFloatKernel(const tflite::Subgraph& subgraph, const tflite::Operator& op,
+// otherwise nothing. The operator's indices are into `tensors`. There are contents for each input, whose shape need not
+// be the file's.
+std::optional<Tensor> RunFloatKernel(std::span<const DeclaredTensor> tensors, const tflite::Operator& op,
                                      std::span<const Tensor> inputs);
 
 }  // namespace carina

@@ -12,6 +12,11 @@
 namespace carina {
 namespace {
 
+OperatorNote DescribeTflite(const tflite::Subgraph& subgraph, int number, int op) {
+  const tflite::Operator& described = subgraph.operators.at(op);
+  return {number, op, described.name(), described.outputs.empty() ? "" : subgraph.tensors[described.outputs[0]].name};
+}
+
 class SubgraphImporter {
  public:
   SubgraphImporter(const tflite::Subgraph& subgraph, int number, const ImportOptions& options,
@@ -159,9 +164,8 @@ class SubgraphImporter {
       float_operators.push_back(host->source_operator);
       if (!HasWeights(op)) continue;
       has_float_layer = true;
-      is_hybrid = is_hybrid || AnyOperand(subgraph_, op, [](const tflite::Tensor& operand) {
-                    return tflite::BitsOf(operand.type) <= 8;
-                  });
+      is_hybrid = is_hybrid ||
+                  AnyOperand(subgraph_, op, [](const tflite::Tensor& operand) { return BitsOf(operand.type) <= 8; });
     }
     if (!has_float_layer) return;
     imported_.warnings.push_back(fmt::format(
@@ -205,11 +209,6 @@ const TfliteImporter* FindTfliteImporter(std::string_view type) {
 Imported ImportTflite(const tflite::Subgraph& subgraph, int number, const ImportOptions& options,
                       const ShapeFindings& findings) {
   return SubgraphImporter(subgraph, number, options, findings).Run();
-}
-
-OperatorNote DescribeTflite(const tflite::Subgraph& subgraph, int number, int op) {
-  const tflite::Operator& described = subgraph.operators.at(op);
-  return {number, op, described.name(), described.outputs.empty() ? "" : subgraph.tensors[described.outputs[0]].name};
 }
 
 }  // namespace carina

@@ -20,6 +20,4 @@ const TfliteImporter* FindTfliteImporter(std::string_view type);
 Imported ImportTflite(const tflite::Subgraph& subgraph, int number, const ImportOptions& options,
                       const ShapeFindings& findings = {});
 
-OperatorNote DescribeTflite(const tflite::Subgraph& subgraph, int number, int op);
-
 }  // namespace carina

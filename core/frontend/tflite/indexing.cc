@@ -87,7 +87,7 @@ void ImportGather(Node& node) {
 // The leading axes of `shape` that the last axis of the indices addresses.
 Shape AddressedAxes(const Node& node, const Shape& indices, const Shape& shape) {
   node.Expect(!indices.empty() && indices.back() >= 1 && indices.back() <= std::ssize(shape),
-              "indices of shape {} cannot address the shape {}", tflite::ShapeText(indices), tflite::ShapeText(shape));
+              "indices of shape {} cannot address the shape {}", ShapeText(indices), ShapeText(shape));
   return {shape.begin(), shape.begin() + indices.back()};
 }
 
@@ -157,8 +157,7 @@ ValueId Updated(GraphBuilder& b, ValueId whole, ValueId update, const std::vecto
 void ImportDynamicUpdateSlice(Node& node) {
   const ValueId whole = node.Value(0), update = node.Value(1, {node.In(0).type});
   node.Expect(std::ranges::equal(node.In(1).shape, node.In(0).shape, std::less_equal()),
-              "its update {} does not fit into {}", tflite::ShapeText(node.In(1).shape),
-              tflite::ShapeText(node.In(0).shape));
+              "its update {} does not fit into {}", ShapeText(node.In(1).shape), ShapeText(node.In(0).shape));
   node.Set(Updated(node.builder(), whole, update, node.Ints(2, "start", node.In(0).rank()), 0));
 }
 

@@ -13,7 +13,6 @@ namespace carina {
 namespace {
 
 using tflite::ElementType;
-using tflite::ShapeText;
 
 // Which inputs of a layer are what.
 struct LayerInputs {

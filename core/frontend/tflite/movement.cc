@@ -12,8 +12,6 @@
 namespace carina {
 namespace {
 
-using tflite::ShapeText;
-
 void ImportReshape(Node& node) {
   const ValueId input = node.Value(0);
   node.Expect(node.In(0).elements() == node.Out().elements(), "it turns the {} elements of shape {} into the {} of {}",
@@ -135,7 +133,7 @@ std::pair<Shape, Shape> AmountsOf(const Node& node, int input, int axes) {
   return sides;
 }
 
-int64_t StoredZero(const tflite::Tensor& tensor) { return tflite::BitsOf(tensor.type) <= 16 ? tensor.zero_point() : 0; }
+int64_t StoredZero(const tflite::Tensor& tensor) { return BitsOf(tensor.type) <= 16 ? tensor.zero_point() : 0; }
 
 void ImportPad(Node& node) {
   const ValueId input = node.Value(0);

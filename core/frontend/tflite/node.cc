@@ -12,7 +12,6 @@ namespace carina {
 namespace {
 
 using tflite::ElementType;
-using tflite::ShapeText;
 
 Quantized QuantizationOf(const tflite::Tensor& tensor) {
   const DataType type = GraphTypeOf(tensor).element;
@@ -41,36 +40,10 @@ bool IsIntegerData(ElementType type) {
 
 bool IsFloatData(ElementType type) { return NameOf(type).find("float") != std::string_view::npos; }
 
-TensorType GraphTypeOf(const tflite::Tensor& tensor) {
-  switch (tensor.type) {
-    case ElementType::kInt4:
-      if (!tensor.is_constant()) break;
-      [[fallthrough]];
-    case ElementType::kBool:
-    case ElementType::kInt8:
-      return {DataType::kInt8, tensor.shape};
-    case ElementType::kUint8:
-      return {DataType::kUint8, tensor.shape};
-    case ElementType::kInt16:
-      return {DataType::kInt16, tensor.shape};
-    case ElementType::kUint16:
-      return {DataType::kUint16, tensor.shape};
-    case ElementType::kInt32:
-      return {DataType::kInt32, tensor.shape};
-    case ElementType::kInt64:
-      return {DataType::kInt64, tensor.shape};
-    case ElementType::kFloat32:
-      return {DataType::kFloat32, tensor.shape};
-    default:
-      break;
-  }
-  return {DataType::kOpaque, {std::max<int64_t>(tensor.size_bytes(), 1)}};
-}
-
 int64_t UnpackedBytes(const tflite::Tensor& tensor) {
   if (!tensor.is_constant() || (!tensor.is_sparse() && tensor.type != ElementType::kInt4)) return 0;
   const int64_t size_bytes = GraphTypeOf(tensor).size_bytes();
-  const bool stays_sparse = tensor.is_sparse() && (tflite::BitsOf(tensor.type) < 8 || tensor.elements() == 0 ||
+  const bool stays_sparse = tensor.is_sparse() && (BitsOf(tensor.type) < 8 || tensor.elements() == 0 ||
                                                    size_bytes > kMaxUnpackedGrowth * std::ssize(tensor.data));
   return stays_sparse ? 0 : size_bytes;
 }

@@ -15,9 +15,6 @@
 
 namespace carina {
 
-// The type that a tensor has in the graph.
-TensorType GraphTypeOf(const tflite::Tensor& tensor);
-
 // The state of a subgraph's import, by tensor index.
 struct TfliteScope {
   const tflite::Subgraph& subgraph;

@@ -7,7 +7,8 @@
 
 namespace carina {
 
-Graph ImportAlone(const tflite::Subgraph& subgraph, const tflite::Operator& op, std::span<const Tensor> operands) {
+Graph ImportAlone(std::span<const DeclaredTensor> tensors, const tflite::Operator& op,
+                  std::span<const Tensor> operands) {
   tflite::Subgraph alone{.operators = {op}};
   tflite::Operator& renumbered = alone.operators.front();
   std::map<int, int> numbers;
@@ -17,7 +18,7 @@ Graph ImportAlone(const tflite::Subgraph& subgraph, const tflite::Operator& op, 
       if (tensor == tflite::kOmitted) continue;
       if (numbers.try_emplace(tensor, originals.size()).second) {
         originals.push_back(tensor);
-        alone.tensors.push_back(subgraph.tensors[tensor]);
+        alone.tensors.push_back(tensors[tensor]);
       }
       tensor = numbers[tensor];
     }

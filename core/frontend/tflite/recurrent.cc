@@ -17,7 +17,7 @@ using tflite::ElementType;
 Tensor ParametersOf(const Node& node, int input, ElementType type, const Shape& shape) {
   const std::optional<Tensor> data = node.builder().constant(node.Value(input, {type}));
   node.Expect(node.In(input).shape == shape, "input {} has the shape {}, but needs {}", input,
-              tflite::ShapeText(node.In(input).shape), tflite::ShapeText(shape));
+              ShapeText(node.In(input).shape), ShapeText(shape));
   if (!data) throw Unsupported("it computes its weights at run time").Remedy("make the weights constant");
   return *data;
 }

@@ -30,8 +30,8 @@ ResizeOperands ResizeOperandsOf(const Node& node) {
   const TensorType type = node.builder().type(input);
   const std::vector<int64_t> size = node.Ints(1, "size", 2);
   const Shape shape = {type.shape[0], size[0], size[1], type.shape[3]};
-  node.Expect(shape == node.Out().shape, "it gives the shape {}, but its result has {}", tflite::ShapeText(shape),
-              tflite::ShapeText(node.Out().shape));
+  node.Expect(shape == node.Out().shape, "it gives the shape {}, but its result has {}", ShapeText(shape),
+              ShapeText(node.Out().shape));
   if (std::max({size[0], size[1], type.shape[1], type.shape[2]}) > 65536)
     throw Unsupported("an axis exceeds 65536 elements");
   const bool aligns = node.options().Flag("align_corners"), half_pixels = node.options().Flag("half_pixel_centers");

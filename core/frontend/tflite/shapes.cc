@@ -17,7 +17,6 @@ namespace carina {
 namespace {
 
 using tflite::ElementType;
-using tflite::ShapeText;
 // A shape for each of some tensors; nothing for one that is not known.
 using MaybeShapes = std::vector<std::optional<Shape>>;
 
@@ -266,9 +265,10 @@ class ShapeInference {
   static std::vector<Tensor> ResultsOf(const tflite::Subgraph& subgraph, const tflite::Operator& op,
                                        std::span<const Tensor> operands) {
     const bool has_contents = std::ranges::none_of(operands, [](const Tensor& each) { return each.bytes().empty(); });
-    if (const auto result = has_contents ? RunFloatKernel(subgraph, op, operands) : std::nullopt) return {*result};
+    if (const auto result = has_contents ? RunFloatKernel(subgraph.tensors, op, operands) : std::nullopt)
+      return {*result};
     try {
-      const Graph graph = ImportAlone(subgraph, op, operands);
+      const Graph graph = ImportAlone(subgraph.tensors, op, operands);
       std::vector<Tensor> results;
       for (const Port& output : graph.outputs) results.push_back(graph[output.value].constant.value_or(Tensor()));
       return results.size() == op.outputs.size() ? results : std::vector<Tensor>();

@@ -33,7 +33,7 @@ StridedSlice StridedSliceOf(const tflite::Options& options, const Shape& input, 
       slice.result.push_back(1);
       continue;
     }
-    if (axis >= rank) throw InputError("it slices more axes than the shape {} has", tflite::ShapeText(input));
+    if (axis >= rank) throw InputError("it slices more axes than the shape {} has", ShapeText(input));
     const int64_t size = input[axis], step = steps[entry];
     if (step == 0) throw InputError("its stride on axis {} is 0", axis);
     const int64_t lowest = step > 0 ? 0 : -1, highest = lowest + size;

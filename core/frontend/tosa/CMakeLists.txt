@@ -1,1 +1,1 @@
-carina_library(frontend_tosa carina_frontend_common carina_tflite carina_tosa)
+carina_library(frontend_tosa carina_frontend_common carina_tosa)

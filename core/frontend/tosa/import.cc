@@ -16,6 +16,12 @@ namespace {
 // Ends the inlining of all that encloses a loop whose number of trips depends on the data.
 class NeedsBranches : public std::exception {};
 
+OperatorNote DescribeTosa(const tosa::Model& model, int block, int op) {
+  const tosa::Operator& described = model.blocks.at(block).operators.at(op);
+  return {block, op, described.type,
+          described.outputs.empty() ? "" : model.blocks[block].tensors[described.outputs[0]].name};
+}
+
 InputError RefusalOf(const OperatorNote& op, const Refusal& refusal) {
   return InputError("operator {} {} '{}' cannot run on the NPU, and TOSA has no CPU operators: {}{}{}", op.index,
                     op.type, op.name, refusal.reason, refusal.remedy.empty() ? "" : "; ", refusal.remedy);
@@ -227,32 +233,6 @@ Imported ImportTosa(const tosa::Model& model, int block, const ImportOptions& op
     throw InputError("an operator has no result: {}", refusal.what());
   }
   return imported;
-}
-
-OperatorNote DescribeTosa(const tosa::Model& model, int block, int op) {
-  const tosa::Operator& described = model.blocks.at(block).operators.at(op);
-  return {block, op, described.type,
-          described.outputs.empty() ? "" : model.blocks[block].tensors[described.outputs[0]].name};
-}
-
-tflite::Subgraph InterfaceOf(const tosa::Block& block) {
-  using enum tflite::ElementType;
-  constexpr tflite::ElementType kTypes[] = {kBool, kInt4, kInt8, kInt16, kInt32, kInt64, kInt64};
-  tflite::Subgraph subgraph{.name = "main", .inputs = block.inputs, .outputs = block.outputs};
-  for (const tosa::Tensor& tensor : block.tensors) {
-    subgraph.tensors.push_back(
-        {.name = tensor.name, .type = kTypes[static_cast<int>(tensor.type)], .shape = tensor.shape});
-  }
-  for (const std::vector<int>& side : {block.inputs, block.outputs}) {
-    for (const int index : side) {
-      const tosa::Tensor& tensor = block.tensors[index];
-      if (tensor.type == tosa::Type::kInt4 || tensor.type >= tosa::Type::kInt48) {
-        throw InputError("tensor '{}' is {}, which cannot be an input or output of the NPU", tensor.name,
-                         NameOf(tensor.type));
-      }
-    }
-  }
-  return subgraph;
 }
 
 }  // namespace carina

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "core/formats/tflite/model.h"
 #include "core/formats/tosa/model.h"
 #include "core/frontend/common/imported.h"
 
@@ -16,10 +15,5 @@ const std::vector<TosaImporter>& TosaImporters();
 // The graph of a block. A loop whose number of trips depends on the data becomes a Host operation, as does the control
 // flow around it. TOSA has no CPU, so any other operator without an NPU form is an InputError.
 Imported ImportTosa(const tosa::Model& model, int block, const ImportOptions& options);
-
-OperatorNote DescribeTosa(const tosa::Model& model, int block, int op);
-
-// A block's tensors, inputs and outputs, without data or operators.
-tflite::Subgraph InterfaceOf(const tosa::Block& block);
 
 }  // namespace carina

@@ -71,7 +71,7 @@ ValueId TosaNode::Value(int input, std::initializer_list<tosa::Type> types, std:
   Expect(types.size() == 0 ? is_plain : std::ranges::count(types, tensor.type) != 0, "input {} cannot be {}", input,
          NameOf(tensor.type));
   Expect(tensor.shape.size() == rank.value_or(tensor.shape.size()), "input {} has the shape {}, but needs rank {}",
-         input, tflite::ShapeText(tensor.shape), rank.value_or(0));
+         input, ShapeText(tensor.shape), rank.value_or(0));
   return scope_.values[op_.inputs[input]].value();
 }
 
@@ -114,7 +114,7 @@ void TosaNode::ExpectBroadcast(int inputs) const {
   for (int k = 0; k < inputs; ++k) {
     Expect(
         std::ranges::equal(In(k).shape, Out().shape, [](int64_t from, int64_t to) { return from == to || from == 1; }),
-        "the shape {} does not broadcast to {}", tflite::ShapeText(In(k).shape), tflite::ShapeText(Out().shape));
+        "the shape {} does not broadcast to {}", ShapeText(In(k).shape), ShapeText(Out().shape));
   }
 }
 

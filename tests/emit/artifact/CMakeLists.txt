@@ -1,1 +1,1 @@
-carina_test(artifact carina_artifact)
+carina_test(artifact carina_artifact carina_frontend)

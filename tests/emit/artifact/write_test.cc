@@ -6,6 +6,7 @@
 #include "core/emit/artifact/payload.h"
 #include "core/formats/tflite/builder.h"
 #include "core/formats/tflite/file.h"
+#include "core/frontend/source.h"
 
 namespace carina {
 namespace {
@@ -41,7 +42,7 @@ class Artifact : public testing::Test {
   }
 
   Bytes Written(ArtifactFormat format = ArtifactFormat::kTflite) {
-    return WriteArtifact(tflite::Read(file_, INT32_MAX), model_, format);
+    return WriteArtifact(Source(file_).module(), model_, format);
   }
 
   int input_, middle_, output_;
@@ -103,9 +104,10 @@ TEST_F(Artifact, LongStreamsSplitTheirLengthAndTooLongOnesAreRefused) {
 
 TEST_F(Artifact, PassesThroughOnlyForItsAccelerator) {
   const Bytes file = Written();
-  const tflite::Model compiled = tflite::Read(file, INT32_MAX);
+  const Source source(file);
+  const Module& compiled = source.module();
 
-  EXPECT_EQ(PassThroughCompiled(file_, tflite::Read(file_, INT32_MAX), *model_.accelerator, ArtifactFormat::kTflite),
+  EXPECT_EQ(PassThroughCompiled(file_, Source(file_).module(), *model_.accelerator, ArtifactFormat::kTflite),
             std::nullopt);
   EXPECT_EQ(PassThroughCompiled(file, compiled, *model_.accelerator, ArtifactFormat::kTflite), file);
   EXPECT_THAT([&] { PassThroughCompiled(file, compiled, *FindAccelerator("ethos-u85-256"), ArtifactFormat::kTflite); },

@@ -40,7 +40,7 @@ int Network::Partner(int tensor, const Shape& shape) {
 }
 
 int Network::Skew(int tensor) {
-  tflite::Quantization& quantization = (*this)[tensor].quantization;
+  Quantization& quantization = (*this)[tensor].quantization;
   if (OneIn(10)) {
     if (OneIn(2)) quantization.scales[0] = std::exp2(std::round(std::log2(quantization.scales[0])));
     quantization.scales[0] = std::ldexp(quantization.scales[0], static_cast<int>(Between(-5, 5)));

@@ -17,7 +17,7 @@ int Parameters(Network& n, ElementType type, const Shape& shape, float scale, in
   return n.Constant({.type = type, .shape = shape, .quantization = {{scale}, {0}}}, values);
 }
 
-int Variable(Network& n, ElementType type, const Shape& shape, const tflite::Quantization& quantization) {
+int Variable(Network& n, ElementType type, const Shape& shape, const Quantization& quantization) {
   return n.AddTensor({.type = type, .shape = shape, .quantization = quantization, .is_variable = true});
 }
 
@@ -34,7 +34,7 @@ std::optional<int> Lstm(Network& n, int x) {
     inputs[5 + gate] = Parameters(n, kInt8, {units, units}, 0.005F, 127);
     inputs[12 + gate] = Parameters(n, kInt32, {units}, 0.0001F, 5000);
   }
-  const tflite::Quantization hidden{{1.0F / 140}, {n.Between(-10, 10)}};
+  const Quantization hidden{{1.0F / 140}, {n.Between(-10, 10)}};
   inputs[18] = Variable(n, kInt8, {rows / steps, units}, hidden);
   inputs[19] = Variable(n, kInt16, {rows / steps, units}, {{n.Pick({0x1p-15F, 0x1p-12F, 0x1p-11F})}, {0}});
   std::vector<int> intermediates(5);
@@ -55,7 +55,7 @@ std::optional<int> Svdf(Network& n, int x) {
   const int64_t rank = n.Between(1, 2), units = n.Between(1, 20), memory = n.Between(1, 6);
   const bool is_wide = n.OneIn(2);
   const ElementType type = is_wide ? kInt16 : kInt8;
-  const tflite::Quantization state{{is_wide ? 0.001F : 0.1F}, {is_wide ? 0 : n.Between(-5, 5)}};
+  const Quantization state{{is_wide ? 0.001F : 0.1F}, {is_wide ? 0 : n.Between(-5, 5)}};
   return n.Add("SVDF",
                {n.Reshape(x, {batch, depth}), Parameters(n, kInt8, {rank * units, depth}, 0.003F, 127),
                 Parameters(n, type, {rank * units, memory}, is_wide ? 0.0002F : 0.004F, is_wide ? 3000 : 127),

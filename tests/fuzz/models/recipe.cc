@@ -40,7 +40,7 @@ std::string DescribeTensors(const tflite::Subgraph& graph, const std::vector<int
     if (index == tflite::kOmitted) continue;
     const tflite::Tensor& tensor = graph.tensors[index];
     text += fmt::format(" {}{}:{}{}", tensor.is_constant() ? "c" : "t", index, NameOf(tensor.type),
-                        tflite::ShapeText(tensor.shape));
+                        ShapeText(tensor.shape));
     if (tensor.type != ElementType::kInt32 || tensor.is_quantized() || tensor.data.size() > 40) continue;
     for (size_t at = 0; at < tensor.data.size(); at += 4)
       text += fmt::format("{}{}", at == 0 ? '=' : ',', Load<int32_t>(&tensor.data[at]));

@@ -20,9 +20,10 @@ CompileOptions OptionsFor(const char* accelerator, Optimise optimise) {
 // Large models are valid, and only slow to simulate. So is a loop that runs until the reference gives up on it.
 bool IsSmall(const Source& source, const Report& report) {
   int64_t bytes = report.arena_bytes + report.sram_bytes;
-  for (const tflite::Subgraph& graph : source.model().subgraphs) {
-    for (const tflite::Tensor& tensor : graph.tensors) bytes += tensor.size_bytes();
-    if (std::ranges::count(graph.operators, "WHILE", &tflite::Operator::type) > 0) return false;
+  for (const Module::Function& graph : source.module().functions) {
+    for (const DeclaredTensor& tensor : graph.tensors) bytes += tensor.size_bytes();
+    if (std::ranges::any_of(graph.operators, [](const Module::Operator& op) { return op.loop.has_value(); }))
+      return false;
   }
   return bytes < 50'000 && report.macs < 500'000 && report.cycles < 100'000;
 }

@@ -1,0 +1,1 @@
+carina_library(module carina_tflite)
