@@ -13,11 +13,13 @@ namespace {
 
 using Refusals = std::map<int, Unsupported>;
 
-// One try at the pipeline, with a given set of operators on the CPU.
+// One try at the pipeline, with a given set of operators on the CPU. A pass goes on after a refusal, so a try finds
+// many. A survey is a try that only looks for them: it merges no equal operations, since only the first of those would
+// be refused, and the next one only in the next try.
 class Attempt {
  public:
-  Attempt(const Source& source, int subgraph, const CompileOptions& options, PassRunner& runner)
-      : source_(source), subgraph_(subgraph), options_(options), runner_(runner) {}
+  Attempt(const Source& source, int subgraph, const CompileOptions& options, PassRunner& runner, bool is_survey)
+      : source_(source), subgraph_(subgraph), options_(options), runner_(runner), is_survey_(is_survey) {}
 
   // Returns the operators that must go to the CPU for the next try; none if this one succeeded.
   Refusals Run(const ImportOptions& import_options) {
@@ -61,7 +63,7 @@ class Attempt {
       OperatorNote& note = result_.cpu_operators.emplace_back(source_.Describe(subgraph_, host->source_operator));
       note.reason = host->reason;
       note.remedy = host->remedy;
-      if (std::ranges::count(imported_.covered_by_warning, note.index) == 0)
+      if (!std::ranges::binary_search(imported_.covered_by_warning, note.index))
         runner_.Diagnose(Severity::kWarning, Sentence(note, "stays on the CPU"));
     }
     result_.inexact_operators = std::move(imported_.inexact);
@@ -101,7 +103,7 @@ class Attempt {
 
   void Rewrite(std::string_view pass, const std::vector<Rule>& rules) {
     OnGraph(pass, [&] {
-      RewriteResult result = ApplyRules(graph(), *options_.target.accelerator, rules, simplifies());
+      RewriteResult result = ApplyRules(graph(), *options_.target.accelerator, rules, simplifies() && !is_survey_);
       refusals_.merge(result.refusals);
       return ToString(result);
     });
@@ -121,6 +123,7 @@ class Attempt {
   int subgraph_;
   const CompileOptions& options_;
   PassRunner& runner_;
+  bool is_survey_;
   Imported imported_;
   LoweredSubgraph result_;
   Refusals refusals_;
@@ -132,9 +135,13 @@ LoweredSubgraph LowerSubgraph(const Source& source, int subgraph, const CompileO
   ImportOptions import_options{.allow_inexact = options.allow_inexact,
                                .cpu_operator_types = options.cpu_operator_types,
                                .force_symmetric_weights = options.force_symmetric_weights};
-  while (true) {
-    Attempt attempt(source, subgraph, options, runner);
+  // Nearly every model needs one try or two. After those, surveys keep the number of tries from growing with the model.
+  constexpr int kTriesBeforeSurveys = 2;
+  for (int tries = 0;; ++tries) {
+    const bool is_survey = tries >= kTriesBeforeSurveys && tries % 2 == 0;
+    Attempt attempt(source, subgraph, options, runner, is_survey);
     const Refusals refusals = attempt.Run(import_options);
+    if (refusals.empty() && is_survey) continue;
     if (refusals.empty()) return attempt.Finish();
     const size_t kept_before = import_options.kept.size();
     for (const auto& [index, refusal] : refusals)

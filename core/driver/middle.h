@@ -12,8 +12,8 @@ struct LoweredSubgraph {
   std::vector<OperatorNote> cpu_operators, inexact_operators;
 };
 
-// From the source to layers: the passes on the graph. An operator that turns out to be unsupported is sent back to the
-// CPU, and they start again.
+// From the source to layers: the passes on the graph. Operators that turn out to be unsupported are sent back to the
+// CPU together, and the passes start again, a number of times that does not grow with the number of such operators.
 LoweredSubgraph LowerSubgraph(const Source& source, int subgraph, const CompileOptions& options, PassRunner& runner);
 
 }  // namespace carina

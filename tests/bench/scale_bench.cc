@@ -48,6 +48,31 @@ Bytes CpuAndNpuInTurn(int operators) {
   });
 }
 
+// Only legalisation finds that no NPU compares int64 data.
+int RefusedLate(ModelBuilder& b, int wide) {
+  return b.Add("CAST", {wide}, {.type = ElementType::kBool, .shape = b[wide].shape});
+}
+
+Bytes FallingBackInTurn(int operators) {
+  return Chain({1, 16}, operators, [](ModelBuilder& b, int x) {
+    return RefusedLate(b, b.Add("CAST", {x}, {.type = ElementType::kInt64, .shape = b[x].shape}));
+  });
+}
+
+// Equal operators become one operation, so that a refusal names only the first.
+Bytes FallingBackAlike(int operators) {
+  ModelBuilder b;
+  const int wide = b.Input({1, 16}, ElementType::kInt64);
+  int x = RefusedLate(b, wide);
+  for (int k = 1; k < operators; ++k) x = b.Add("LOGICAL_OR", {b.Add("CUSTOM", {x}, b[x]), RefusedLate(b, wide)}, b[x]);
+  return b.Finish({x});
+}
+
+Bytes Batch(int images) {
+  return Chain({images, 16, 16, 16}, 4,
+               [](ModelBuilder& b, int x) { return b.Binary("ADD", x, b.Conv(b.Depthwise(x, {3, 3}), 16)); });
+}
+
 Bytes ManyFilters(int megabytes) {
   return Chain({1, 4, 4, 1000}, megabytes, [](ModelBuilder& b, int x) { return b.Conv(x, 1000); });
 }
@@ -59,6 +84,9 @@ Bytes OneFilter(int megabytes) {
 constexpr Series kSeries[] = {{"1,000 convolutions", 1000, Convolutions},
                               {"1,000 operators in residual blocks", 1000, ResidualBlocks},
                               {"1,000 operators on CPU and NPU in turn", 1000, CpuAndNpuInTurn},
+                              {"1,000 operators that fall back in turn", 1000, FallingBackInTurn},
+                              {"1,000 equal operators that fall back", 1000, FallingBackAlike},
+                              {"A batch of 50 in residual blocks", 50, Batch},
                               {"10 MB in filters of 1 MB", 10, ManyFilters},
                               {"10 MB in one filter", 10, OneFilter}};
 

@@ -63,9 +63,9 @@ class PlanChecker {
   }
 
   bool IsAliasOfVariable(int tensor) const {
-    return std::ranges::any_of(live_, [&](const auto& entry) {
-      return graph_.tensors[entry.second].is_variable && BytesOf(entry.second) == BytesOf(tensor);
-    });
+    const auto found = live_.lower_bound({BytesOf(tensor).begin, 0});
+    return found != live_.end() && graph_.tensors[found->second].is_variable &&
+           BytesOf(found->second) == BytesOf(tensor);
   }
 
   void Define(int tensor) {
@@ -77,11 +77,15 @@ class PlanChecker {
       throw sim::Fault(Rule::kPlan, "tensors '{}' and '{}' are live together and overlap", graph_.tensors[tensor].name,
                        graph_.tensors[other->second].name);
     }
+    by_last_use_.emplace(last_use_[tensor], tensor);
     written_.push_back({kArena, bytes});
   }
 
   void DropUnusedFrom(int op) {
-    std::erase_if(live_, [&](const auto& entry) { return last_use_[entry.second] < op; });
+    while (!by_last_use_.empty() && by_last_use_.begin()->first < op) {
+      const int tensor = by_last_use_.extract(by_last_use_.begin()).value().second;
+      live_.erase({BytesOf(tensor).begin, tensor});
+    }
   }
 
   void Step(int op) {
@@ -129,9 +133,15 @@ class PlanChecker {
   }
 
   void RequireUntouched(const Footprint& writes, std::string_view writer, const std::function<bool(int)>& may_change) {
-    for (const auto& [offset, tensor] : live_) {
-      Require(!writes.Meet(Footprint(sim::Extent{kArena, BytesOf(tensor)})) || may_change(tensor), Rule::kPlan,
-              "{} overwrites tensor '{}', which is still needed", writer, graph_.tensors[tensor].name);
+    for (const auto& [region, bytes] : writes.extents()) {
+      // Live tensors lie apart, so only the last that begins before the bytes can reach into them.
+      auto live = live_.lower_bound({bytes.begin, 0});
+      if (live != live_.begin()) --live;
+      for (; live != live_.end() && live->first < bytes.end; ++live) {
+        const int tensor = live->second;
+        Require(!BytesOf(tensor).Overlaps(bytes) || may_change(tensor), Rule::kPlan,
+                "{} overwrites tensor '{}', which is still needed", writer, graph_.tensors[tensor].name);
+      }
     }
     written_.insert(written_.end(), writes.extents().begin(), writes.extents().end());
   }
@@ -142,7 +152,8 @@ class PlanChecker {
   const PlannedSubgraph& plan_;
   const std::map<int, Footprint>& callees_;
   std::vector<int> last_use_;
-  std::set<std::pair<int64_t, int>> live_;  // Offsets and tensors.
+  std::set<std::pair<int64_t, int>> live_;     // Offsets and tensors.
+  std::set<std::pair<int, int>> by_last_use_;  // The same tensors, after their last readers.
   std::vector<sim::Extent> written_;
 };
 

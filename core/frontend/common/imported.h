@@ -33,7 +33,7 @@ struct Imported {
   Graph graph;
   std::vector<OperatorNote> inexact;
   std::vector<std::string> warnings;
-  // If a warning explains that the subgraph computes in floating point: the CPU operators that it covers.
+  // If a warning explains that the subgraph computes in floating point: the CPU operators that it covers, in order.
   std::vector<int> covered_by_warning;
 };
 

@@ -1,6 +1,7 @@
 #include "core/layers/lower/lower.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/overloaded.h"
 #include "core/layers/lower/operations.h"
@@ -61,8 +62,7 @@ class GraphLowering {
 
  private:
   void Request(const Port& port) {
-    std::vector<int>& tensors = requests_[port.value];
-    if (std::ranges::count(tensors, port.tensor) == 0) tensors.push_back(port.tensor);
+    if (requested_.emplace(port.value, port.tensor).second) requests_[port.value].push_back(port.tensor);
   }
 
   void DefineByPort(const Port& port) { values_.Define(port.value, values_.port(port.tensor)); }
@@ -100,7 +100,8 @@ class GraphLowering {
   Emitter emitter_;
   Values values_;
   bool folds_ports_;
-  std::map<ValueId, std::vector<int>> requests_;
+  std::map<ValueId, std::vector<int>> requests_;  // The tensors into which each value goes, in the order of asking.
+  std::set<std::pair<ValueId, int>> requested_;
 };
 
 // A tensor that is stored flat, but used as a map, takes that map's rows. It can then be freed or filled row by row.
@@ -132,6 +133,7 @@ npu::Program Lower(const Graph& graph, const Accelerator& accelerator, bool fold
     try {
       lowering.Add(operation);
     } catch (const Unsupported& refusal) {
+      CARINA_CHECK(!operation.origin.empty(), "a copy at the model's edge is refused: {}", refusal.what());
       for (const int source : operation.origin) refusals.emplace(source, refusal);
       lowering.Skip(operation);
     }
