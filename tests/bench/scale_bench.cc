@@ -54,9 +54,14 @@ int RefusedLate(ModelBuilder& b, int wide) {
 }
 
 Bytes FallingBackInTurn(int operators) {
-  return Chain({1, 16}, operators, [](ModelBuilder& b, int x) {
-    return RefusedLate(b, b.Add("CAST", {x}, {.type = ElementType::kInt64, .shape = b[x].shape}));
-  });
+  ModelBuilder b;
+  const int floor = b.Input({1, 16}, ElementType::kInt32);
+  int x = b.Input({1, 16}, ElementType::kInt32);
+  for (int k = 0; k < operators; ++k) {
+    const int wide = b.Add("CAST", {b.Binary("MAXIMUM", x, floor)}, {.type = ElementType::kInt64, .shape = {1, 16}});
+    x = b.Add("CAST", {RefusedLate(b, wide)}, b[floor]);
+  }
+  return b.Finish({x});
 }
 
 // Equal operators become one operation, so that a refusal names only the first.
@@ -100,10 +105,11 @@ void WriteModel(const std::string& path, const Series& series, int size) {
   waitpid(child, nullptr, 0);
 }
 
-void Run(int runs) {
+void Run(int runs, const std::string& only) {
   const TempFolder folder;
   client::Table table({"Model", "Accelerator", ">Time", ">Tenfold", ">Ratio", ">Memory", ">Tenfold", ">Ratio"});
   for (const Series& series : kSeries) {
+    if (std::string_view(series.name).find(only) == std::string_view::npos) continue;
     WriteModel(folder / "small", series, series.size);
     WriteModel(folder / "large", series, 10 * series.size);
     for (const char* accelerator : {"ethos-u55-128", "ethos-u85-256"}) {
@@ -128,10 +134,12 @@ void Run(int runs) {
 int main(int argc, char** argv) try {
   unsetenv("CARINA_SERVER");
   int runs = 3;
+  std::string only;
   carina::Flags flags;
+  flags.Text("--only", "TEXT", only, "Take only the models whose names have this in them");
   flags.Count("--runs", runs, 1, 1000, "Of each compilation, of which the quickest counts (default: 3)");
   if (flags.Parse("./dev bench scale", "Shows how time and memory grow", "", {argv + 1, argv + argc}))
-    carina::test::Run(runs);
+    carina::test::Run(runs, only);
 } catch (const std::exception& error) {
   fmt::print(stderr, "error: {}\n", error.what());
   return 1;

@@ -104,7 +104,8 @@ TEST(DamagedFiles, OfTheExampleNetwork) {
 TEST(DamagedFiles, OfEveryConformanceCase) {
   Vandal vandal;
   int refusals = 0;
-  for (const auto& [set, name] : {std::pair{"ops", "model.tflite"}, {"tosa", "model.tosa"}}) {
+  for (const auto& [set, name] :
+       {std::pair{"ops", "model.tflite"}, {"keras", "model.tflite"}, {"tosa", "model.tosa"}}) {
     for (const auto& row : ReadTable(CasesDir() / set / "INDEX.tsv")) {
       SCOPED_TRACE(row.at("case"));
       const Bytes file = ReadBytes(CasesDir() / set / row.at("case") / name);
