@@ -5,6 +5,7 @@
 #include "core/graph/legalise/legalise.h"
 #include "core/graph/passes/edges.h"
 #include "core/graph/passes/passes.h"
+#include "core/layers/channels/fold_channels.h"
 #include "core/layers/lower/lower.h"
 #include "core/schedule/staging.h"
 
@@ -34,12 +35,15 @@ class Attempt {
     Rewrite("simplify", SinkRules());
     Rewrite("tables", TableRules(simplifies()));
     Rewrite("fuse", FuseRules(simplifies()));
+    const Prices prices(options_.target, options_.sram_budget_bytes);
+    OnGraph("channels", [&] { return fmt::format("{} values remade", FoldChannelOrders(graph(), prices)); });
     Rewrite("fill-array", FillArrayRules());
     Rewrite("legalise", LegaliseRules(simplifies()));
     if (!refusals_.empty()) return refusals_;
     OnGraph("order", [&] { return std::string(OrderOperations(graph()) ? "reordered" : ""); });
     OnProgram("lower", [&] {
-      result_.program = Lower(graph(), *options_.target.accelerator, source_.has_cpu(), refusals_);
+      result_.program = Lower(graph(), *options_.target.accelerator, source_.has_cpu(), refusals_,
+                              runner_.IsEnabled("mac-copies") ? &prices : nullptr);
       return fmt::format("{} steps", result_.program.steps.size());
     });
     if (refusals_.empty() && FeaturesOf(*options_.target.accelerator).chains) {

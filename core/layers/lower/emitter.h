@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/hardware/target/features.h"
+#include "core/hardware/timing/prices.h"
 #include "core/layers/lower/view.h"
 #include "core/layers/program/program.h"
 
@@ -11,11 +12,13 @@ namespace carina {
 // Appends buffers and layers to a program.
 class Emitter {
  public:
-  Emitter(npu::Program& program, const Accelerator& accelerator)
-      : program_(program), features_(FeaturesOf(accelerator)) {}
+  Emitter(npu::Program& program, const Accelerator& accelerator, const Prices* prices)
+      : program_(program), features_(FeaturesOf(accelerator)), prices_(prices) {}
 
   npu::Program& program() const { return program_; }
   const Features& features() const { return features_; }
+  // Null if copies are to stay off the MAC array.
+  const Prices* prices() const { return prices_; }
   const Origin& origin() const { return origin_; }
   void set_origin(const Origin& origin) { origin_ = origin; }
 
@@ -34,6 +37,7 @@ class Emitter {
  private:
   npu::Program& program_;
   Features features_;
+  const Prices* prices_;
   Origin origin_;
   int64_t layers_of_origin_ = 0;
   Origin counted_origin_;

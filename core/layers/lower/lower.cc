@@ -11,8 +11,9 @@ namespace {
 
 class GraphLowering {
  public:
-  GraphLowering(const Graph& graph, npu::Program& program, const Accelerator& accelerator, bool folds_ports)
-      : graph_(graph), emitter_(program, accelerator), values_(graph, emitter_), folds_ports_(folds_ports) {
+  GraphLowering(const Graph& graph, npu::Program& program, const Accelerator& accelerator, bool folds_ports,
+                const Prices* prices)
+      : graph_(graph), emitter_(program, accelerator, prices), values_(graph, emitter_), folds_ports_(folds_ports) {
     for (const Port& output : graph.outputs) {
       program.output_tensors.push_back(output.tensor);
       Request(output);
@@ -124,9 +125,9 @@ void AdoptRows(npu::Program& program) {
 }  // namespace
 
 npu::Program Lower(const Graph& graph, const Accelerator& accelerator, bool folds_ports,
-                   std::map<int, Unsupported>& refusals) {
+                   std::map<int, Unsupported>& refusals, const Prices* prices) {
   npu::Program program;
-  GraphLowering lowering(graph, program, accelerator, folds_ports);
+  GraphLowering lowering(graph, program, accelerator, folds_ports, prices);
   program.steps.reserve(graph.operations.size());
   lowering.Begin();
   for (const Operation& operation : graph.operations) {

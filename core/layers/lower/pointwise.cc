@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/math.h"
 #include "core/graph/ir/positions.h"
+#include "core/layers/lower/mac_copies.h"
 
 namespace carina {
 namespace {
@@ -229,7 +230,13 @@ void EmitRescale(Emitter& emitter, const View& from, int64_t zero_point, const R
   const bool broadcasts = emitter.features().broadcasts_both_operands;
   const npu::Input data{.map = {.type = input.type.element}, .zero_point = zero_point};
   if (!(broadcasts ? repeats : repeats_channels)) {
-    return EmitPointwise(emitter, {Function::kSumPool, {data}, requant, output.type.element}, {input}, output);
+    const npu::Stage copy{Function::kSumPool, {data}, requant, output.type.element};
+    const size_t first_step = emitter.program().steps.size();
+    EmitPointwise(emitter, copy, {input}, output);
+    if (emitter.prices() == nullptr || !IsThinCopy(input, output)) return;
+    if (const std::optional<CopyRest> rest = TryCopyOnMacs(emitter, first_step, input, output))
+      EmitRescale(emitter, rest->from, zero_point, requant, rest->to);
+    return;
   }
   // An addition cannot reverse, so a copy of what is repeated does that first.
   if (!from.RunsForwards()) {

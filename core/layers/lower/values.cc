@@ -1,9 +1,11 @@
 #include "core/layers/lower/values.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/base/overloaded.h"
 #include "core/graph/ir/builder.h"
+#include "core/layers/lower/mac_copies.h"
 #include "core/layers/lower/pointwise.h"
 
 namespace carina {
@@ -77,6 +79,19 @@ void Values::Wish(ValueId value, const std::optional<View>& home) {
   if (home && !homes_[Index(value)] && (uses_[Index(value)] == 1 || home->IsPlain())) homes_[Index(value)] = home;
 }
 
+void Values::StackIfThin(const Join& join, ValueId result) {
+  const TensorType& type = graph_[result].type;
+  const std::optional<int> axis =
+      AxisToStack(join, graph_[join.pieces.front().value].type.shape, home(result).value_or(View::Dense({}, type)));
+  if (!axis) return;
+  TensorType stacked = type;
+  std::rotate(stacked.shape.begin(), stacked.shape.begin() + *axis, stacked.shape.begin() + *axis + 1);
+  std::vector<int> order(type.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin(), order.begin() + 1, order.begin() + *axis + 1);
+  homes_[Index(result)] = emitter_.NewBuffer(stacked).Transposed(order);
+}
+
 void Values::PassWishBack(const Operation& operation) {
   if (std::holds_alternative<Host>(operation.op)) return;
   std::optional<View>& home = homes_[Index(operation.result())];
@@ -88,6 +103,7 @@ void Values::PassWishBack(const Operation& operation) {
   };
   std::visit(Overloaded{
                  [&](const Join& join) {
+                   if (emitter_.prices() != nullptr) StackIfThin(join, operation.result());
                    for (const Join::Piece& piece : join.pieces)
                      Wish(piece.value, assembled().Sliced(piece.at, type(piece.value).shape));
                  },

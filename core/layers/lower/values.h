@@ -61,6 +61,7 @@ class Values {
   void MoveFor(const Origin& cause, const View& from, const View& to);
   void AddPort(const Port& port, npu::Buffer::Role role);
   void Wish(ValueId value, const std::optional<View>& home);
+  void StackIfThin(const Join& join, ValueId result);
   void PassWishBack(const Operation& operation);
 
   const Graph& graph_;

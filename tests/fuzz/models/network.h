@@ -63,6 +63,7 @@ struct Step {
 std::span<const Step> LayerSteps();
 std::span<const Step> ArithmeticSteps();
 std::span<const Step> MovementSteps();
+std::span<const Step> ShuffleSteps();
 std::span<const Step> RareSteps();
 
 int64_t Product(const Shape& shape);

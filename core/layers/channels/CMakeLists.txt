@@ -1,0 +1,1 @@
+carina_library(channels carina_ir carina_timing)

@@ -1,0 +1,91 @@
+// Shuffles and transposes give the reference's results, at a fraction of the cycles that plain copies take.
+
+#include <gtest/gtest.h>
+
+#include "core/formats/tflite/builder.h"
+#include "tests/compile/compiling.h"
+
+namespace carina {
+namespace {
+
+using tflite::ElementType;
+using tflite::ModelBuilder;
+
+// The model's cycles as a share of those without the passes.
+double ShareLeftBy(const std::vector<std::string>& passes, const Bytes& model, const std::string& accelerator) {
+  CompileOptions options = OptionsFor(accelerator);
+  const auto cycles = static_cast<double>(Sound(model, options).report.cycles);
+  options.disabled_passes.assign(passes.begin(), passes.end());
+  return cycles / static_cast<double>(Try(model, options).report.cycles);
+}
+
+int Shuffled(ModelBuilder& b, int map) {
+  const ModelBuilder::Shape s = b[map].shape;
+  return b.Reshape(b.Transpose(b.Reshape(map, {1, s[1], s[2], 2, s[3] / 2}), {0, 1, 2, 4, 3}), s);
+}
+
+int ShuffledAsPlanes(ModelBuilder& b, int map) {
+  const ModelBuilder::Shape s = b[map].shape;
+  const int planes = b.Reshape(b.Transpose(map, {0, 3, 1, 2}), {2, s[3] / 2, s[1] * s[2]});
+  return b.Transpose(b.Reshape(b.Transpose(planes, {1, 0, 2}), {1, s[3], s[1], s[2]}), {0, 2, 3, 1});
+}
+
+TEST(Channels, AShuffleBeforeAConvolutionTakesNoLayer) {
+  for (const auto shuffle : {Shuffled, ShuffledAsPlanes}) {
+    ModelBuilder b;
+    const int alone = b.Pool("MAX_POOL_2D", b.Depthwise(shuffle(b, b.Input({1, 9, 7, 24})), {3, 3}), {2, 2});
+    const Bytes model = b.Finish({b.Conv(alone, 10, {3, 1})});
+    EXPECT_EQ(Sound(model, OptionsFor("ethos-u55-128")).report.layers.size(), 3);
+  }
+}
+
+TEST(Channels, AResidualBranchWritesInTheOrderOfItsShortcut) {
+  ModelBuilder b;
+  const int x = Shuffled(b, b.Input({1, 9, 7, 24})), branch = b.Conv(x, 24, {3, 3});
+  const Bytes model = b.Finish({b.Conv(b.Binary("ADD", x, branch), 8)});
+  EXPECT_EQ(Sound(model, OptionsFor("ethos-u55-128")).report.layers.size(), 3);
+}
+
+TEST(Channels, UnitsThatPassHalfOfTheirChannelsOnAreMostlyArithmetic) {
+  for (const ElementType type : {ElementType::kInt8, ElementType::kUint8, ElementType::kInt16}) {
+    ModelBuilder b;
+    int x = b.Input({1, 12, 10, 48}, type);
+    for (int unit = 0; unit < 4; ++unit) {
+      const int past = b.Slice(x, {0, 0, 0, 0}, {1, 12, 10, 24});
+      const int through = b.Conv(b.Slice(x, {0, 0, 0, 24}, {1, 12, 10, 24}), 24);
+      b[through].quantization = b[past].quantization;
+      x = Shuffled(b, b.Concatenate({past, through}, 3));
+    }
+    const Bytes model = b.Finish({x});
+    EXPECT_LT(ShareLeftBy({"channels", "mac-copies"}, model, "ethos-u55-128"), 0.25);
+    EXPECT_LT(ShareLeftBy({"channels"}, model, "ethos-u55-128"), 1);
+  }
+}
+
+TEST(MacCopies, TransposeAnySizeAndWidthOfElement) {
+  const std::pair<ModelBuilder::Shape, std::vector<int64_t>> cases[] = {
+      {{67, 93}, {1, 0}},
+      {{1, 3, 41, 50}, {0, 2, 3, 1}},
+      {{1, 41, 50, 3}, {0, 3, 1, 2}},
+      {{2, 19, 15, 33}, {0, 3, 1, 2}},
+  };
+  for (const auto& [shape, order] : cases) {
+    for (const ElementType type : {ElementType::kInt8, ElementType::kInt16, ElementType::kInt32}) {
+      ModelBuilder b;
+      const Bytes model = b.Finish({b.Transpose(b.Input(shape, type), order)});
+      const double most = type == ElementType::kInt32 ? 0.6 : 0.35;
+      EXPECT_LT(ShareLeftBy({"mac-copies"}, model, "ethos-u55-128"), most) << shape[1] << ' ' << NameOf(type);
+      EXPECT_LE(ShareLeftBy({"mac-copies"}, model, "ethos-u85-256"), 1) << shape[1] << ' ' << NameOf(type);
+    }
+  }
+}
+
+TEST(MacCopies, InterleaveWhatWouldBeWrittenElementByElement) {
+  ModelBuilder b;
+  const int real = b.Input({30, 41, 1}), imaginary = b.Input({30, 41, 1});
+  b[imaginary].quantization = b[real].quantization;
+  EXPECT_LT(ShareLeftBy({"mac-copies"}, b.Finish({b.Concatenate({real, imaginary}, 2)}), "ethos-u55-128"), 0.25);
+}
+
+}  // namespace
+}  // namespace carina
