@@ -9,6 +9,7 @@
 
 #include "core/base/math.h"
 #include "core/formats/tflite/builder.h"
+#include "core/frontend/common/gates.h"
 #include "core/graph/ir/interpreter.h"
 #include "tests/frontend/harness.h"
 
@@ -60,7 +61,7 @@ TEST(LstmGates, AreExactForEveryArgument) {
     GraphBuilder b(graph);
     const Tensor input = Tensor::FromValues({DataType::kInt16, {65536, sigmoid_columns + 1}}, arguments);
     const GateValues gates = SigmoidAndTanh(b, b.Input(input.type(), 0), sigmoid_columns, integer_bits);
-    graph.outputs = {{gates.tanh.value()}, {gates.sigmoid.value_or(*gates.tanh)}};
+    graph.outputs = {{gates.tanh}, {gates.sigmoid.value_or(gates.tanh)}};
 
     const std::vector<Tensor> results = Interpret(graph, {&input, 1}).outputs;
 

@@ -37,11 +37,4 @@ MultiplierExpr InverseSqrt(const Expr& value);
 // The natural logarithm, with 26 fraction bits, of a value of at least 1 with 19.
 Expr NaturalLog(const Expr& value);
 
-// The 16-bit sigmoid and tanh of the LSTM, with 15 fraction bits, on an int16 [rows, columns]. The first
-// `sigmoid_columns` get the sigmoid and have 3 integer bits. The others get tanh and have `tanh_integer_bits`, 0 to 6.
-struct GateValues {
-  std::optional<ValueId> sigmoid, tanh;
-};
-GateValues SigmoidAndTanh(GraphBuilder& builder, ValueId input, int64_t sigmoid_columns, int tanh_integer_bits);
-
 }  // namespace carina

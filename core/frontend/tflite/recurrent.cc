@@ -5,6 +5,7 @@
 
 #include "core/base/math.h"
 #include "core/frontend/common/fixed_point.h"
+#include "core/frontend/common/gates.h"
 #include "core/frontend/common/layers.h"
 #include "core/frontend/tflite/node.h"
 
@@ -123,11 +124,12 @@ class LstmImporter {
           .Through({curve, DataType::kInt16, {}})
           .Emit(b_);
     };
-    return {through(Table::Kind::kSigmoid, 0, sigmoid_columns), through(Table::Kind::kTanh, sigmoid_columns, units_)};
+    const ValueId sigmoid = through(Table::Kind::kSigmoid, 0, sigmoid_columns);
+    return {through(Table::Kind::kTanh, sigmoid_columns, units_), sigmoid};
   }
 
   ValueId TanhOfCell(ValueId cell) {
-    if (!node_.may_approximate()) return SigmoidAndTanh(b_, cell, 0, 15 + cell_exponent_).tanh.value();
+    if (!node_.may_approximate()) return SigmoidAndTanh(b_, cell, 0, 15 + cell_exponent_).tanh;
     const int bits = 12 + cell_exponent_;
     const Scale scale{3 * Pow2(std::max(bits, 0)), std::max(-bits, 0)};
     return Copy(cell).Scaled(scale).Through({Table::Kind::kTanh, DataType::kInt16, {}}).Emit(b_);
@@ -138,7 +140,7 @@ class LstmImporter {
     const auto gate = [&](int k) { return Expr(b_.SlicedAlong(gates.sigmoid.value(), 1, k * units_, units_)); };
     const Expr forget = gate(0), output = gate(1), input = gates_.size() == 4 ? gate(2) : INT16_MAX - forget;
     Expr sum = (forget * cell).Scaled(RoundingShiftScale(15)) +
-               (input * gates.tanh.value()).Scaled(RoundingShiftScale(30 + cell_exponent_));
+               (input * gates.tanh).Scaled(RoundingShiftScale(30 + cell_exponent_));
     const float clip = node_.options().Float("cell_clip") / node_.In(kCell).scale();
     if (const auto bound = static_cast<int64_t>(clip > 0 ? std::min(clip, 32767.0F) : 0); bound > 0) {
       sum = std::move(sum).Clamped(-bound, bound);

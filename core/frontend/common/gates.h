@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "core/graph/ir/builder.h"
+
+namespace carina {
+
+// The 16-bit sigmoid and tanh of TFLite's LSTM, to the bit and with 15 fraction bits, on an int16 [rows, columns]. The
+// first `sigmoid_columns` get the sigmoid and have 3 integer bits. The others, at least one, get tanh and have
+// `tanh_integer_bits`: 0 to 6, or beside a sigmoid 3.
+struct GateValues {
+  ValueId tanh;
+  std::optional<ValueId> sigmoid;
+};
+GateValues SigmoidAndTanh(GraphBuilder& builder, ValueId input, int64_t sigmoid_columns, int tanh_integer_bits);
+
+}  // namespace carina
