@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "core/graph/legalise/legalise.h"
+#include "core/graph/output_unit/output_unit.h"
 #include "core/graph/passes/edges.h"
 #include "core/graph/passes/passes.h"
 #include "core/layers/channels/fold_channels.h"
 #include "core/layers/lower/lower.h"
+#include "core/layers/lower/quick_copies.h"
 #include "core/schedule/staging.h"
 
 namespace carina {
@@ -38,6 +40,7 @@ class Attempt {
     const Prices prices(options_.target, options_.sram_budget_bytes);
     OnGraph("channels", [&] { return fmt::format("{} values remade", FoldChannelOrders(graph(), prices)); });
     Rewrite("fill-array", FillArrayRules());
+    Rewrite("output-unit", OutputUnitRules());
     Rewrite("legalise", LegaliseRules(simplifies()));
     if (!refusals_.empty()) return refusals_;
     OnGraph("order", [&] { return std::string(OrderOperations(graph()) ? "reordered" : ""); });
@@ -46,6 +49,11 @@ class Attempt {
                               runner_.IsEnabled("mac-copies") ? &prices : nullptr);
       return fmt::format("{} steps", result_.program.steps.size());
     });
+    if (refusals_.empty()) {
+      OnProgram("quick-copies", [&] {
+        return fmt::format("{} copies became max pools", CopyByMaxPools(result_.program, *options_.target.accelerator));
+      });
+    }
     if (refusals_.empty() && FeaturesOf(*options_.target.accelerator).chains) {
       OnProgram("chain", [&] { return fmt::format("{} layers joined", FormChains(result_.program, options_.target)); });
     }

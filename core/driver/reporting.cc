@@ -141,7 +141,8 @@ class SubgraphReporter {
                        .on_npu = false};
     const npu::Layer* layer = program_.layer(step);
     if (layer == nullptr) return report;
-    const bool copies = layer->function() == npu::Function::kSumPool && layer->window == Window{};
+    const bool copies = layer->window == Window{} &&
+                        (layer->function() == npu::Function::kSumPool || layer->function() == npu::Function::kMaxPool);
     report.operation = copies ? "copy" : npu::NameOf(layer->function());
     for (size_t k = 1; k < layer->stages.size(); ++k)
       report.operation += "+" + std::string(npu::NameOf(layer->stages[k].function));

@@ -105,7 +105,8 @@ Storage Usage::WholeStorage(npu::BufferId id) const {
 std::optional<npu::BufferId> Usage::InPlaceInput(int64_t step) const {
   const npu::Layer* layer = program_.layer(step);
   if (layer == nullptr || layer->order != npu::kSameOrder || layer->reversed_axis) return std::nullopt;
-  const bool copies = layer->function() == Function::kSumPool && layer->window == Window{} && !layer->upscales;
+  const bool copies = (layer->function() == Function::kSumPool || layer->function() == Function::kMaxPool) &&
+                      layer->window == Window{} && !layer->upscales;
   const BufferUse& result = (*this)[layer->output.buffer];
   if ((!copies && !npu::IsElementwise(layer->function())) || result.live.begin != step ||
       program_[layer->output.buffer].role == Role::kVariable) {

@@ -124,6 +124,14 @@ TEST(Passes, EachOptionalOneOnTheGraphIsTurnedOffByItsName) {
          return b.Conv(b.Pad(b.Input({1, 6, 5, 8}), {0, 1, 1, 0}, {0, 1, 1, 0}), 8, {3, 3, 1, 1, tflite::kValid});
        }},
       {"fill-array", [](ModelBuilder& b) { return b.Conv(b.Input({1, 64, 64, 1}), 16, {3, 8, 1, 1, tflite::kValid}); }},
+      {"output-unit",
+       [](ModelBuilder& b) { return b.Resize("RESIZE_BILINEAR", b.Input({1, 6, 32, 32}), 12, 64, true); }},
+      {"quick-copies",
+       [](ModelBuilder& b) {
+         const int x = b.Input({1, 32, 32, 16}), y = b.Unary("RELU", x);
+         b[y].quantization = b[x].quantization;
+         return y;
+       }},
   };
   for (const Case& each : cases) {
     ModelBuilder b;

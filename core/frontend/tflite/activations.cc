@@ -190,7 +190,7 @@ std::span<const TfliteImporter> ActivationImporters() {
       {"LEAKY_RELU", ImportLeakyRelu, "8 and 16 bits; any slope"},
       {"LOG", ImportLog, "8 and 16 bits"},
       {"LOGISTIC", ImportSigmoidal<Table::Kind::kSigmoid>, "8 and 16 bits"},
-      {"PRELU", ImportPrelu, "8 and 16 bits; fastest with constant slopes from 0 to 1"},
+      {"PRELU", ImportPrelu, "8 and 16 bits; fastest on 8 bits with constant slopes"},
       {"RELU", ImportRelu<tflite::kRelu>, "8 and 16 bits"},
       {"RELU6", ImportRelu<tflite::kRelu6>, "8 and 16 bits"},
       {"RELU_0_TO_1", ImportRelu<tflite::kReluN1To1, true>, "8 and 16 bits"},

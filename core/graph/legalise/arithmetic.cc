@@ -73,7 +73,7 @@ Result FitOperandScales(Rewriter& graph, Elementwise op, const TensorType& type)
   };
   constexpr int kFactorBits = 15;
   const auto is_short = [](std::optional<int64_t> factor) {
-    return factor && IsPow2(*factor) && *factor <= Pow2(kFactorBits);
+    return factor && *factor > 0 && *factor <= Pow2(kFactorBits);
   };
   if (is_short(a_factor) && is_short(b_factor)) return with_factors(*a_factor, *b_factor);
   const int64_t shifted = Pow2(headroom - 1);

@@ -60,6 +60,19 @@ int64_t PeriodOf(const ResizeAxis& axis, int64_t outputs) {
   return std::min(axis.numerator / std::gcd(axis.numerator, axis.denominator), outputs);
 }
 
+// Each phase of the outputs is a layer, and its weights must fit 8 bits.
+constexpr int64_t kMaxPhases = 16, kMaxAxisPhases = 64, kMaxAxisGain = 128;
+
+bool Advances(const Resize& op) { return std::min(op.y.denominator, op.x.denominator) > 0; }
+
+bool IsAlongOneAxis(const Resize& op) { return op.y == ResizeAxis{} || op.x == ResizeAxis{}; }
+
+bool HasFewPhases(const Resize& op, const TensorType& type) {
+  return Advances(op) && op.y.numerator * op.x.numerator <= UINT8_MAX &&
+         PeriodOf(op.y, type.shape[1]) * PeriodOf(op.x, type.shape[2]) <=
+             (IsAlongOneAxis(op) ? kMaxAxisPhases : kMaxPhases);
+}
+
 // One depthwise convolution for each phase of the outputs, on the input with its edges repeated.
 ValueId BilinearByPhases(Rewriter& graph, const Resize& op, const TensorType& type) {
   ValueId extended = op.input;
@@ -104,6 +117,19 @@ ValueId BilinearByPhases(Rewriter& graph, const Resize& op, const TensorType& ty
   return graph.Add(std::move(join), type);
 }
 
+// The int32 products with a factor for each position on an axis. A join is multiplied piece by piece, which spares
+// putting it together first.
+ValueId Weighted(Rewriter& graph, ValueId value, int axis, ValueId factors) {
+  std::optional<Join> join = graph.ProducerAs<Join>(value);
+  if (!join) return graph.Binary(Kind::kMul, value, factors, kInt32);
+  for (Join::Piece& piece : join->pieces) {
+    const ValueId own_factors =
+        graph.SlicedAlong(factors, 0, piece.at.begin[axis], graph.shape(piece.value)[axis], piece.at.step[axis]);
+    piece.value = graph.Binary(Kind::kMul, piece.value, own_factors, kInt32);
+  }
+  return graph.Add(std::move(*join), {kInt32, graph.shape(value)});
+}
+
 // Each output's two neighbours along an axis, weighted in int32.
 ValueId Interpolated(Rewriter& graph, ValueId input, const ResizeAxis& along, int axis, int64_t outputs) {
   const DataType factor_type =
@@ -120,7 +146,7 @@ ValueId Interpolated(Rewriter& graph, ValueId input, const ResizeAxis& along, in
       factors.push_back(side == 0 ? along.numerator - fraction : fraction);
     }
     const ValueId neighbours = graph.Taken(input, axis, indices);
-    terms.push_back(graph.Binary(Kind::kMul, neighbours, graph.Constant({factor_type, factor_shape}, factors), kInt32));
+    terms.push_back(Weighted(graph, neighbours, axis, graph.Constant({factor_type, factor_shape}, factors)));
   }
   return graph.Binary(Kind::kAdd, terms[0], terms[1], kInt32);
 }
@@ -167,14 +193,8 @@ ValueId BilinearWithoutUnit(Rewriter& graph, Resize op, const TensorType& type) 
     op.requant.scales = {DividingScale(Pow2(op.requant.scale(0).shift))};
     op.requant.rounding = Rounding::kNatural;
   }
-  constexpr int64_t kMaxPhases = 16, kMaxAxisPhases = 64, kMaxAxisGain = 128;
-  const int64_t period_y = PeriodOf(op.y, type.shape[1]), period_x = PeriodOf(op.x, type.shape[2]);
-  const bool advances = std::min(op.y.denominator, op.x.denominator) > 0;
-  const bool is_one_axis = op.y == ResizeAxis{} || op.x == ResizeAxis{};
-  if (advances && gain <= UINT8_MAX && period_y * period_x <= (is_one_axis ? kMaxAxisPhases : kMaxPhases))
-    return BilinearByPhases(graph, op, type);
-  if (advances && !is_one_axis && SizeOf(input.element) == 1 &&
-      std::max(op.y.numerator, op.x.numerator) <= kMaxAxisGain && std::max(period_y, period_x) <= kMaxAxisPhases) {
+  if (HasFewPhases(op, type)) return BilinearByPhases(graph, op, type);
+  if (ResizesByConvolutions(op, input, type)) {
     const Shape wider = {input.shape[0], input.shape[1], type.shape[2], input.shape[3]};
     op.input = graph.Add(Resize{op.kind, op.input, {}, std::exchange(op.x, {})}, {DataType::kInt16, wider});
     return graph.Add(std::move(op), type);
@@ -192,6 +212,14 @@ bool UnitCanStep(const ResizeAxis& axis, int64_t inputs, int64_t outputs) {
 }
 
 }  // namespace
+
+bool ResizesByConvolutions(const Resize& op, const TensorType& input, const TensorType& type) {
+  // Otherwise one axis after the other, with int16 between them.
+  return HasFewPhases(op, type) ||
+         (Advances(op) && !IsAlongOneAxis(op) && SizeOf(input.element) == 1 &&
+          std::max(op.y.numerator, op.x.numerator) <= kMaxAxisGain &&
+          std::max(PeriodOf(op.y, type.shape[1]), PeriodOf(op.x, type.shape[2])) <= kMaxAxisPhases);
+}
 
 Result LegaliseResize(Rewriter& graph, const Resize& op, const TensorType& type) {
   const Shape input = graph.shape(op.input);

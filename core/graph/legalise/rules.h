@@ -43,6 +43,8 @@ Result LegaliseLogic(Rewriter& graph, const Elementwise& op, const TensorType& t
 
 // resizes.cc
 Result LegaliseResize(Rewriter& graph, const Resize& op, const TensorType& type);
+// Whether a target without a resize unit does this bilinear resize with depthwise layers, and not in int32.
+bool ResizesByConvolutions(const Resize& op, const TensorType& input, const TensorType& type);
 
 // idioms.cc
 

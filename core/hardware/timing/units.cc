@@ -4,6 +4,7 @@
 
 #include "core/base/math.h"
 #include "core/hardware/command/tiling.h"
+#include "core/hardware/target/output_rates.h"
 #include "core/hardware/timing/pieces.h"
 
 namespace carina {
@@ -45,13 +46,9 @@ MacStep U85Step(const Kernel& kernel, const Accelerator& accelerator, int64_t ta
 }
 
 double U55ElementCycles(const npu::Layer& layer, const Accelerator& accelerator) {
-  enum Column : uint8_t { kWideUnary, kWideBinary, kWideMul, kMul, kAdd, kScaledAdd, kMaxPool, kOther };
-  constexpr double kCycles[][8] = {{2, 3, 3, 3, 4, 6, 1, 2},
-                                   {1, 1.5, 1.5, 1.5, 2, 3, 0.5, 1},
-                                   {0.75, 1.25, 0.75, 0.75, 1, 1.5, 0.25, 0.5},
-                                   {0.625, 1.125, 0.5, 0.375, 0.5, 0.75, 0.125, 0.25}};
+  using enum OutputWork;
   const npu::Stage& stage = layer.stages.front();
-  Column column = stage.function == Function::kMaxPool ? kMaxPool : kOther;
+  OutputWork column = stage.function == Function::kMaxPool ? kMaxPool : kOther;
   if (layer.wide_accumulators) column = kMul;
   if (stage.function == Function::kMul) column = SizeOf(stage.result) == 4 ? kWideMul : kMul;
   if (stage.function == Function::kAdd || stage.function == Function::kSub) {
@@ -60,8 +57,8 @@ double U55ElementCycles(const npu::Layer& layer, const Accelerator& accelerator)
   if (npu::IsElementwise(stage.function) && SizeOf(layer.ifm().type) == 4) {
     column = stage.inputs.size() == 2 ? kWideBinary : kWideUnary;
   }
-  const double cycles = kCycles[std::min(BitLength(accelerator.macs / 64), 3)][column];
-  return stage.requant.table ? std::max(cycles, 1.0) : cycles;
+  const double cycles = U55OutputCycles(accelerator, column);
+  return stage.requant.table ? std::max(cycles, kU55TableCycles) : cycles;
 }
 
 double U85StageCycles(const Kernel& kernel, const npu::Stage& stage, const Accelerator& accelerator) {

@@ -1,1 +1,1 @@
-carina_test(passes carina_test_graphs carina_legalise carina_lower)
+carina_test(passes carina_test_graphs carina_legalise carina_output_unit carina_lower)

@@ -1,0 +1,1 @@
+carina_library(output_unit carina_legalise)

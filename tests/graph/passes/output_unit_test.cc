@@ -1,0 +1,170 @@
+#include "core/graph/output_unit/output_unit.h"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/math.h"
+#include "core/graph/ir/interpreter.h"
+#include "core/graph/legalise/legalise.h"
+#include "tests/graph/support/graphs.h"
+
+namespace carina::test {
+namespace {
+
+using Kind = Elementwise::Kind;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Not;
+using enum DataType;
+
+// As TFLite makes it from a ratio in single precision.
+Scale ScaleFor(double ratio, int headroom_bits = 0) {
+  int exponent = 0;
+  const double fraction = std::frexp(static_cast<float>(ratio), &exponent);
+  return {std::llround(std::ldexp(fraction, 31)), 31 - exponent - headroom_bits};
+}
+
+// Each value of an 8-bit type `repeats` times in a row, over and over.
+Tensor Counting(const TensorType& type, int64_t repeats) {
+  std::vector<int64_t> values(type.elements());
+  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = MinOf(type.element) + i / repeats % 256;
+  return Tensor::FromValues(type, values);
+}
+
+bool AgreeOn(const Graph& before, const Graph& after, const std::vector<Tensor>& inputs) {
+  return Interpret(before, inputs).outputs[0].Values() == Interpret(after, inputs).outputs[0].Values();
+}
+
+std::vector<std::string> After(const Graph& before, std::string_view accelerator = "ethos-u55-128") {
+  const Graph after = Rewritten(before, OutputUnitRules(), accelerator);
+  EXPECT_TRUE(SameResults(before, after));
+  return OpNames(after);
+}
+
+TEST(ShortFactors, AreFoundForMostScalesAndAgreeOnAllPairs) {
+  constexpr int kTrials = 60, kHeadroomBits = 20;
+  std::mt19937 random(1);
+  const auto draw = [&](int64_t low, int64_t high) { return low + static_cast<int64_t>(random() % (high - low + 1)); };
+  int shortened = 0;
+  for (int trial = 0; trial < kTrials; ++trial) {
+    // Every other trial has round ratios, and so exact ties.
+    const auto ratio = [&] {
+      return trial % 2 == 0 ? static_cast<double>(draw(500, 15'000)) / 9973 : static_cast<double>(draw(1, 12)) / 8;
+    };
+    const DataType type = trial % 3 == 0 ? kUint8 : kInt8;
+    const double first = ratio(), second = ratio(), unit = 2 * std::max(first, second);
+    GraphSketch b;
+    const auto operand = [&](double gain) {
+      return Operand{b.In({256, 256}, type), draw(MinOf(type), MaxOf(type)), ScaleFor(gain / unit, kHeadroomBits),
+                     kHeadroomBits};
+    };
+    const Operand x = operand(first), y = operand(second);
+    Requant requant{.scales = {ScaleFor(std::ldexp(unit, -kHeadroomBits))},
+                    .zero_point = draw(MinOf(type), MaxOf(type))};
+    if (trial % 5 == 0) requant.min = requant.zero_point;
+    const Graph before = b.Finish({b.Binary(trial % 4 < 2 ? Kind::kAdd : Kind::kSub, x, y, type, requant)});
+
+    const Graph after = Rewritten(Rewritten(before, OutputUnitRules()), LegaliseRules());
+
+    ASSERT_EQ(after.operations.size(), 1);
+    shortened += std::get<Elementwise>(after.operations[0].op).a.headroom_bits == 0 ? 1 : 0;
+    EXPECT_TRUE(AgreeOn(before, after, {Counting(b.type(x.value), 256), Counting(b.type(x.value), 1)})) << trial;
+  }
+  EXPECT_GE(shortened, kTrials * 6 / 10);
+}
+
+Graph ScaledProduct(int64_t multiplier) {
+  GraphSketch b;
+  const ValueId product = b.Binary(Kind::kMul, b.In({300}, kInt16), 32767, kInt16, Scaling({multiplier, 45}));
+  return b.Finish({b.Unary(Kind::kAbs, {product}, kInt16)});
+}
+
+TEST(UnitProduct, GoesOnlyIfItChangesNoValue) {
+  EXPECT_THAT(After(ScaledProduct(1073774592)), ElementsAre("abs"));
+  EXPECT_THAT(After(ScaledProduct(1073794592)), ElementsAre("mul", "abs"));
+}
+
+TEST(ZeroPoint, TakesAnAddedScalarAndKeepsTheSaturationBeforeIt) {
+  GraphSketch b;
+  const ValueId x = b.In({300}, kInt16);
+  const Graph graph = b.Finish({b.Binary(Kind::kAdd, b.Binary(Kind::kMul, x, 3, kInt16), -9000, kInt16)});
+  EXPECT_THAT(After(graph), ElementsAre("mul"));
+  EXPECT_THAT(After(graph, "ethos-u85-256"), ElementsAre("mul", "add"));
+}
+
+// Of 32 channels, with slopes of `first_slope`, and from there in steps of 7, hundredths.
+Graph Prelu(DataType type, Kind kind, double ratio, int64_t first_slope, int64_t height = 16) {
+  const int64_t input_zero_point = MinOf(type) + 150, zero_point = MinOf(type) + 90;
+  GraphSketch b;
+  const ValueId x = b.In({1, height, 16, 32}, type);
+  std::vector<int64_t> slopes;
+  for (int64_t c = 0; c < 32; ++c) slopes.push_back(MinOf(type) + 7 * c);
+  Requant straight{.scales = {ScaleFor(ratio)}, .zero_point = zero_point};
+  ValueId lower = x;
+  if (kind == Kind::kAdd) {
+    straight.min = zero_point;
+    lower = b.Rescaled(x, 0, type, {.min = MinOf(type), .max = input_zero_point});
+  }
+  const ValueId sloped = b.Binary(Kind::kMul, Operand{lower, input_zero_point},
+                                  Operand{b.Constant({type, {32}}, slopes), MinOf(type) - first_slope}, type,
+                                  {.scales = {ScaleFor(ratio / 100)}, .zero_point = zero_point});
+  return b.Finish({b.Binary(kind, Operand{b.Rescaled(x, input_zero_point, type, straight)},
+                            Operand{sloped, kind == Kind::kAdd ? zero_point : 0}, type)});
+}
+
+TEST(SlopedChannels, AgreeOnEveryValueOfEveryChannel) {
+  for (const DataType type : {kInt8, kUint8}) {
+    for (const double ratio : {0.61, 1.0, 1.159, 2.37}) {
+      for (const auto& [kind, first_slope] : {std::pair{Kind::kAdd, -70}, {Kind::kMax, -130}}) {
+        const Graph before = Prelu(type, kind, ratio, first_slope), after = Rewritten(before, OutputUnitRules());
+        EXPECT_THAT(OpNames(after), ElementsAre("conv", "rescale", "join", "conv")) << ratio;
+        EXPECT_TRUE(AgreeOn(before, after, {Counting({type, {1, 16, 16, 32}}, 32)})) << ratio;
+      }
+    }
+  }
+}
+
+TEST(SlopedChannels, StayIfTheyAreNoRectifierOrTheMapIsSmall) {
+  EXPECT_THAT(After(Prelu(kInt8, Kind::kMax, 1.159, -70)), Not(Contains("conv")));
+  EXPECT_THAT(After(Prelu(kInt8, Kind::kAdd, 1.159, -70, 1)), Not(Contains("conv")));
+}
+
+Graph Doubled(DataType type, ResizeAxis y, ResizeAxis x) {
+  GraphSketch b;
+  const Requant requant = Scaling({1, BitLength(y.numerator * x.numerator) - 1},
+                                  type == kInt8 ? Rounding::kAwayFromZero : Rounding::kNatural);
+  return b.Finish(
+      {b.Add(Resize{Resize::Kind::kBilinear, b.In({1, 6, 7, 48}, type), y, x, requant}, {type, {1, 12, 14, 48}})});
+}
+
+TEST(ResizeLines, NeedOneAxisWhoseSumsFitInt16) {
+  constexpr ResizeAxis kFine = {1024, 465, -279}, kCoarse = {256, 119, 0};
+  for (const DataType type : {kInt8, kUint8}) {
+    EXPECT_EQ(std::ranges::count(After(Doubled(type, kFine, kCoarse)), "add"), 12 + 14);
+    EXPECT_EQ(std::ranges::count(After(Doubled(type, kCoarse, kFine)), "add"), 12 + 14);
+  }
+  EXPECT_THAT(After(Doubled(kInt8, kFine, {512, 237, 0})), ElementsAre("resize_bilinear"));
+  EXPECT_THAT(After(Doubled(kInt8, {4, 2, -1}, {4, 2, -1})), ElementsAre("resize_bilinear"));
+}
+
+Graph BestClass(const Shape& shape, DataType type, DataType index) {
+  GraphSketch b;
+  return b.Finish({b.Reduced(Reduce::Kind::kArgMax, b.In(shape, type), 3, 0, index)});
+}
+
+TEST(ArgMaxRounds, GiveTheFirstOfEqualMaxima) {
+  for (const int64_t classes : {2, 12, 19, 21, 81, 128}) {
+    EXPECT_THAT(After(BestClass({2, 12, 18, classes}, kInt8, kInt32)), Not(Contains("arg_max"))) << classes;
+    EXPECT_THAT(After(BestClass({1, 24, 17, classes}, kUint8, kInt64)), Not(Contains("arg_max"))) << classes;
+  }
+}
+
+TEST(ArgMaxRounds, LeaveFewPixelsAndManyClasses) {
+  EXPECT_THAT(After(BestClass({1, 2, 2, 21}, kInt8, kInt32)), ElementsAre("arg_max"));
+  EXPECT_THAT(After(BestClass({1, 16, 16, 129}, kInt8, kInt32)), ElementsAre("arg_max"));
+}
+
+}  // namespace
+}  // namespace carina::test
