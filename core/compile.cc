@@ -11,6 +11,7 @@
 #include "core/driver/link.h"
 #include "core/driver/reporting.h"
 #include "core/emit/artifact/write.h"
+#include "core/emit/package/package.h"
 #include "core/frontend/source.h"
 
 namespace carina {
@@ -22,6 +23,7 @@ void CheckOptions(const CompileOptions& options) {
     throw InputError("the tensor alignment {} is not a power of two of at least 16", options.tensor_alignment);
   if (options.sram_budget_bytes.value_or(0) < 0) throw InputError("the SRAM budget is negative");
   if (options.sram_size_bytes.value_or(0) < 0) throw InputError("the size of SRAM is negative");
+  if (options.max_block_dependency.value_or(0) < 0) throw InputError("the largest block dependency is negative");
   if (options.separate_io_regions && options.payload_format != PayloadFormat::kCop2)
     throw InputError("separate I/O regions need the COP2 payload format");
   const std::vector<std::string_view> optional = OptionalPasses();
@@ -31,38 +33,29 @@ void CheckOptions(const CompileOptions& options) {
   }
 }
 
-// All subgraphs share one arena, and any may run while another's tensors are live, so each has a part of its own.
 CompiledModel CompileSubgraphs(const Source& source, const CompileOptions& options, Executor& executor,
                                PassRunner& runner, Report& report) {
   RequireLinkable(source, options);
-  const bool is_dedicated = options.target.mode == MemoryMode::kDedicatedSram;
   const int count = source.subgraph_count();
-  ConstantPool pool;
-  const Backend backend{source, options, executor, runner, pool};
-  std::vector<LoweredSubgraph> lowered(count);
-  std::vector<BuiltSubgraph> built(count);
-  std::vector<int64_t> offsets(count);
-  int64_t taken_bytes = 0;
-  for (int index = count - 1; index >= 0; --index) {
-    lowered[index] = LowerSubgraph(source, index, options, runner);
-    offsets[index] = RoundUp(report.arena_bytes, options.tensor_alignment);
-    taken_bytes = is_dedicated ? 0 : offsets[index];
-    built[index] = backend.Build(lowered[index].program, index, taken_bytes);
-    report.arena_bytes = offsets[index] + built[index].arena_bytes;
-    report.sram_bytes = is_dedicated ? std::max(report.sram_bytes, built[index].fast_bytes) : report.arena_bytes;
-  }
+  std::vector<LoweredSubgraph> lowered;
+  for (int index = 0; index < count; ++index) lowered.push_back(LowerSubgraph(source, index, options, runner));
+  BuiltModel built = Build(source, lowered, options, executor, runner);
+  report.arena_bytes = built.arena_bytes;
+  report.sram_bytes = built.sram_bytes;
+  report.front = built.front;
 
-  CompiledModel model{options.target.accelerator, options.payload_format, options.separate_io_regions, is_dedicated,
-                      pool.Take()};
+  CompiledModel model{options.target.accelerator, options.payload_format, options.separate_io_regions,
+                      options.target.mode == MemoryMode::kDedicatedSram, std::move(built.constants)};
   for (int index = 0; index < count; ++index) {
-    model.subgraphs.push_back(Package(lowered[index], built[index], offsets[index]));
-    AddToReport(source, index, lowered[index].program, built[index], offsets[index], options.target, report);
+    const BuiltSubgraph& part = built.subgraphs[index];
+    model.subgraphs.push_back(Package(lowered[index].program, part.schedule, part.streams, part.arena_offset));
+    model.subgraphs.back().nchw_tensors = lowered[index].nchw_tensors;
+    AddToReport(source, index, lowered[index].program, part, options.target, report);
     report.source_operators += source.operator_count(index);
     std::ranges::move(lowered[index].cpu_operators, std::back_inserter(report.cpu_operators));
     std::ranges::move(lowered[index].inexact_operators, std::back_inserter(report.inexact_operators));
   }
-  if (!source.has_cpu() && count > 1) LinkSubgraphs(source, lowered, built, options.target, model, report);
-  for (const FrontPoint& point : built[0].front) report.front.push_back({point.sram_bytes + taken_bytes, point.cycles});
+  if (!source.has_cpu() && count > 1) LinkSubgraphs(source, lowered, built.subgraphs, options, model, report);
   report.flash_bytes = std::ssize(model.constants) + report.command_bytes;
   return model;
 }

@@ -11,7 +11,7 @@
 namespace carina {
 
 enum class Optimise : uint8_t {
-  kPerformance,  // The fewest cycles, without SRAM that buys less than about 1%.
+  kPerformance,  // The fewest cycles, short of a doubling of the SRAM that would save less than 4% of them.
   kSize,         // The least SRAM, short of a last 1% that would cost more than 4% of the cycles.
 };
 

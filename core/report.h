@@ -79,7 +79,7 @@ struct BufferReport {
   int64_t start_cycle = 0, end_cycle = 0;
 };
 
-// A schedule that a budget of `sram_bytes` would give, as the search estimates it.
+// What a budget of `sram_bytes` gives, exactly.
 struct FrontPoint {
   int64_t sram_bytes = 0, cycles = 0;
 };

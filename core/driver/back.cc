@@ -3,168 +3,173 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
+#include <deque>
+#include <numeric>
 
 #include "core/base/math.h"
 #include "core/driver/names.h"
+#include "core/emit/package/package.h"
+#include "core/hardware/target/features.h"
+#include "core/layers/ports/ports.h"
+#include "core/layers/program/sharing.h"
+#include "core/schedule/front.h"
 #include "core/schedule/scheduler.h"
 
 namespace carina {
 namespace {
 
-std::string OverBudgetMessage(const Names& names, const npu::Program& program, const Schedule& schedule, Range steps,
-                              int64_t taken_bytes, int64_t budget) {
-  std::vector<std::pair<int64_t, std::string>> live;
-  for (uint32_t id = 0; id < schedule.storage.size(); ++id) {
+// Says at which operator a schedule needs the most SRAM, and for which tensors.
+std::string DescribePeak(const Names& names, const npu::Program& program, const Schedule& schedule) {
+  constexpr size_t kTensorsNamed = 3;
+  const auto sram_bytes = [&](size_t id) {
     const Storage& storage = schedule.storage[id];
-    if (storage.region == schedule.sram && storage.live.Overlaps(steps))
-      live.emplace_back(StoredBytes(program.buffers[id], storage), names.OfBuffer(npu::BufferId{id}));
-  }
-  std::ranges::stable_sort(live, std::greater<>(), &decltype(live)::value_type::first);
-  std::vector<std::string> largest;
-  for (size_t k = 0; k < std::min<size_t>(live.size(), 3); ++k)
-    largest.push_back(fmt::format("'{}' ({} bytes)", live[k].second, live[k].first));
-  const OperatorNote layer = names.OfStep(steps.begin);
-  return fmt::format(
-      "the model needs at least {} bytes of SRAM, and the budget is {}. The peak is at op {} {} '{}', where {} {} "
-      "live. With a dedicated-SRAM "
-      "memory mode such as Dedicated_Sram, on a system with DRAM, the arena lies outside SRAM and any budget fits",
-      schedule.sram_limit + taken_bytes, budget, layer.index, layer.type, layer.name, fmt::join(largest, ", "),
-      largest.size() == 1 ? "is" : "are");
-}
-
-// Each run's inputs go into one region and its outputs into another, packed from 0.
-void SeparateIoRegions(const npu::Program& program, Schedule& schedule) {
-  std::array<int64_t, 2> ends{};
-  std::vector<int64_t> writing_run(program.buffers.size(), -1);
-  int64_t run = 0;
-  for (int64_t step = 0; step < std::ssize(program.steps); ++step) {
-    if (program.layer(step) == nullptr) {
-      ++run;
-      continue;
-    }
-    for (const npu::BufferId id : npu::ReadsOf(program.steps[step])) {
-      const int64_t writer = writing_run[static_cast<size_t>(id)];
-      if (program[id].tensor >= 0 && program[id].role != npu::Buffer::Role::kVariable && writer >= 0 && writer != run) {
-        throw InputError(
-            "separate I/O regions cannot hold a tensor that one NPU run gives to the CPU and a later run reads");
-      }
-    }
-    writing_run[static_cast<size_t>(program.layer(step)->output.buffer)] = run;
-  }
-  for (size_t id = 0; id < program.buffers.size(); ++id) {
-    const npu::Buffer& buffer = program.buffers[id];
-    if (buffer.tensor < 0 || buffer.role == npu::Buffer::Role::kVariable) continue;
-    const bool is_output = writing_run[id] >= 0;
-    Storage& storage = schedule.storage[id];
-    storage.region = is_output ? Region::kOutputs : Region::kInputs;
-    storage.offset = std::exchange(ends[is_output ? 1 : 0], ends[is_output ? 1 : 0] + StoredBytes(buffer, storage));
-  }
-}
-
-std::string ScheduleSummary(const Schedule& schedule) {
-  const auto cascades =
-      std::ranges::count_if(schedule.groups, [](const Group& group) { return group.stripes.size() > 1; });
-  return fmt::format("{} groups, {} of them in stripes; {} bytes of feature maps in SRAM", schedule.groups.size(),
-                     cascades, schedule.sram == Region::kFast ? schedule.fast_bytes : schedule.arena_bytes);
-}
-
-NpuRun NpuRunOf(const npu::Program& program, const Run& run) {
-  NpuRun result{run.stream.words};
-  const auto add = [](std::vector<int>& tensors, int tensor) {
-    if (tensor >= 0 && std::ranges::count(tensors, tensor) == 0) tensors.push_back(tensor);
+    return storage.region == schedule.sram && !storage.live.empty() ? StoredBytes(program.buffers[id], storage) : 0;
   };
-  for (int64_t step = run.steps.begin; step < run.steps.end; ++step) {
-    for (const npu::BufferId id : npu::ReadsOf(program.steps[step])) {
-      if (std::ranges::count(result.outputs, program[id].tensor) == 0) add(result.inputs, program[id].tensor);
-    }
-    const npu::Buffer& written = program[program.layer(step)->output.buffer];
-    add(written.role == npu::Buffer::Role::kVariable ? result.inputs : result.outputs, written.tensor);
+  std::vector<int64_t> load(program.steps.size() + 2);
+  for (size_t id = 0; id < schedule.storage.size(); ++id) {
+    load[schedule.storage[id].live.begin] += sram_bytes(id);
+    load[schedule.storage[id].live.end] -= sram_bytes(id);
   }
-  return result;
+  std::partial_sum(load.begin(), load.end(), load.begin());
+  const int64_t peak = std::max_element(load.begin(), load.end() - 2) - load.begin();
+
+  std::vector<uint32_t> live;
+  for (uint32_t id = 0; id < schedule.storage.size(); ++id) {
+    if (sram_bytes(id) > 0 && schedule.storage[id].live.Overlaps({peak, peak + 1})) live.push_back(id);
+  }
+  std::ranges::stable_sort(live, std::greater<>(), sram_bytes);
+  live.resize(std::min(live.size(), kTensorsNamed));
+  std::vector<std::string> largest;
+  for (const uint32_t id : live)
+    largest.push_back(fmt::format("'{}' ({} bytes)", names.OfBuffer(npu::BufferId{id}), sram_bytes(id)));
+  const OperatorNote layer = names.OfStep(peak);
+  return fmt::format("The peak is at op {} {} '{}', where {} {} live", layer.index, layer.type, layer.name,
+                     fmt::join(largest, ", "), largest.size() == 1 ? "is" : "are");
+}
+
+std::string OverBudgetMessage(const Source& source, std::span<const LoweredSubgraph> lowered, const BuiltModel& built,
+                              const CompileOptions& options) {
+  std::string message = fmt::format("the model needs at least {} bytes of SRAM, and the budget is {}", built.sram_bytes,
+                                    options.sram_budget_bytes.value());
+  const auto largest = std::ranges::max_element(
+      built.subgraphs, {}, [](const BuiltSubgraph& subgraph) { return subgraph.schedule.sram_bytes(); });
+  const auto index = static_cast<int>(largest - built.subgraphs.begin());
+  if (const npu::Program& program = lowered[index].program; !program.steps.empty())
+    message += ". " + DescribePeak(Names(source, index, program), program, largest->schedule);
+  // A U55 cannot write through its external port.
+  if (options.target.accelerator->product != Product::kU55) {
+    message +=
+        ". With a dedicated-SRAM memory mode such as Dedicated_Sram, on a system with DRAM, the arena lies "
+        "outside SRAM and any budget fits";
+  }
+  return message;
+}
+
+void PreparePorts(npu::Program& program, const CompileOptions& options, PassRunner& runner) {
+  const auto run = [&](std::string_view pass, const std::function<std::string()>& work) {
+    const auto verified = [&] {
+      std::string changes = work();
+      Verify(program);
+      return changes;
+    };
+    runner.Run(pass, verified, [&] { return ToString(program); });
+  };
+  const int alignment = FeaturesOf(*options.target.accelerator).dma_alignment;
+  if (options.separate_io_regions) {
+    run("separate-io", [&] {
+      SeparateIoRegions(program, options.format == ArtifactFormat::kTflite, alignment);
+      return std::string();
+    });
+  }
+  if (options.target.mode == MemoryMode::kDedicatedSram)
+    run("stage", [&] { return fmt::format("{} tensors may pass through SRAM", OfferStaging(program, alignment)); });
+}
+
+ScheduleOptions ScheduleOptionsOf(const CompileOptions& options, const PassRunner& runner) {
+  return {.freedoms = {.cascades = runner.IsEnabled("cascade"),
+                       .prefetches = runner.IsEnabled("prefetch"),
+                       .fast_weights = runner.IsEnabled("fast-weights"),
+                       .in_place = runner.IsEnabled("in-place")},
+          .tensor_alignment = options.tensor_alignment,
+          .max_blockdep = options.max_block_dependency,
+          .dedicated_bytes = options.sram_budget_bytes};
+}
+
+Front FrontOf(const std::deque<Scheduler>& schedulers, const CompileOptions& options) {
+  std::vector<std::vector<Offer>> offers;
+  for (const Scheduler& scheduler : schedulers) {
+    offers.emplace_back();
+    for (const Scheduler::Candidate& candidate : scheduler.candidates())
+      offers.back().push_back({candidate.budget_bytes, candidate.price.cycles});
+  }
+  return {offers, options.target.mode == MemoryMode::kDedicatedSram, options.tensor_alignment};
+}
+
+size_t Pick(const Front& front, const CompileOptions& options) {
+  // A dedicated SRAM serves nothing else, so there is nothing to gain by leaving it empty.
+  if (options.optimise == Optimise::kSize && options.target.mode != MemoryMode::kDedicatedSram)
+    return front.Frugal(options.sram_budget_bytes);
+  return options.sram_budget_bytes ? front.Fastest(*options.sram_budget_bytes) : front.Balanced();
+}
+
+void AddSubgraph(const npu::Program& program, Schedule schedule, const CompileOptions& options, BuiltModel& built) {
+  Verify(schedule, program);
+  BuiltSubgraph& subgraph = built.subgraphs.emplace_back(std::move(schedule));
+  subgraph.arena_offset = RoundUp(built.arena_bytes, options.tensor_alignment);
+  built.arena_bytes = subgraph.arena_offset + subgraph.schedule.arena_bytes;
+  built.sram_bytes = subgraph.schedule.sram == Region::kFast ? std::max(built.sram_bytes, subgraph.schedule.fast_bytes)
+                                                             : built.arena_bytes;
+  subgraph.layers_before = {0};
+  for (int64_t step = 0; step < std::ssize(program.steps); ++step)
+    subgraph.layers_before.push_back(subgraph.layers_before.back() +
+                                     (IsDropped(program, subgraph.schedule.storage, step) ? 0 : 1));
 }
 
 }  // namespace
 
-BuiltSubgraph Backend::Build(const npu::Program& program, int subgraph, int64_t taken_bytes) const {
-  const bool is_dedicated = options.target.mode == MemoryMode::kDedicatedSram;
-  ScheduleOptions wanted{.least_sram = options.optimise == Optimise::kSize,
-                         .tensor_alignment = options.tensor_alignment,
-                         .may_stripe = runner.IsEnabled("cascade"),
-                         .may_buffer = runner.IsEnabled("prefetch")};
-  if (options.sram_budget_bytes) wanted.budget_bytes = std::max<int64_t>(*options.sram_budget_bytes - taken_bytes, 0);
-  // The entry subgraph comes last, and gets what the others leave.
-  wanted.least_sram |= subgraph > 0 && options.sram_budget_bytes && !is_dedicated;
+BuiltModel Build(const Source& source, std::span<LoweredSubgraph> lowered, const CompileOptions& options,
+                 Executor& executor, PassRunner& runner) {
+  for (LoweredSubgraph& subgraph : lowered) PreparePorts(subgraph.program, options, runner);
 
-  BuiltSubgraph built;
-  std::optional<Scheduler> scheduler;
+  BuiltModel built;
+  ConstantEncoder encoder(*options.target.accelerator, executor);
+  ConstantPool pool;
   const auto schedule = [&] {
-    scheduler.emplace(program, options.target, wanted, executor, runner.stop());
-    built.schedule = scheduler->Choose([&](const Schedule& candidate) {
-      const PlacedConstants constants = EstimateConstants(program, candidate, *options.target.accelerator);
-      double cycles = 0;
-      for (const Run& run : GenerateRuns(program, candidate, constants, scheduler->tiler(), scheduler->machine()))
-        cycles += run.stream.cycles;
-      return cycles;
-    });
-    built.front = scheduler->Front();
-    Verify(built.schedule, program);
-    return ScheduleSummary(built.schedule);
+    std::deque<Scheduler> schedulers;
+    for (LoweredSubgraph& subgraph : lowered) {
+      ShareEqualWeights(subgraph.program);
+      schedulers.emplace_back(subgraph.program, options.target, ScheduleOptionsOf(options, runner), encoder, executor,
+                              runner.stop());
+    }
+    const Front front = FrontOf(schedulers, options);
+    for (const Offer& point : front.points()) built.front.push_back({point.sram_bytes, point.cycles});
+    const std::vector<size_t> picks = front.OffersOf(Pick(front, options));
+    for (size_t k = 0; k < picks.size(); ++k)
+      AddSubgraph(lowered[k].program, schedulers[k].ScheduleOf(picks[k], pool), options, built);
+    return fmt::format("{} bytes of SRAM, from a front of {} schedules", built.sram_bytes, built.front.size());
   };
-  runner.Run("schedule", schedule, [&] { return ToString(built.schedule); });
-  if (subgraph == 0 && options.sram_budget_bytes &&
-      built.schedule.sram_limit + taken_bytes > *options.sram_budget_bytes) {
-    const std::string message = OverBudgetMessage(Names(source, subgraph, program), program, built.schedule,
-                                                  scheduler->Bottleneck(), taken_bytes, *options.sram_budget_bytes);
+  runner.Run("schedule", schedule, [&] {
+    std::string text;
+    for (const BuiltSubgraph& subgraph : built.subgraphs) text += ToString(subgraph.schedule);
+    return text;
+  });
+  if (built.sram_bytes > options.sram_budget_bytes.value_or(INT64_MAX)) {
+    const std::string message = OverBudgetMessage(source, lowered, built, options);
     if (!options.budget_is_advisory) throw OverBudget("{}", message);
     runner.Diagnose(Severity::kWarning, message);
   }
-  if (options.separate_io_regions) SeparateIoRegions(program, built.schedule);
 
-  runner.Run("encode", [&] {
-    built.constants = PlaceConstants(program, built.schedule, *options.target.accelerator, pool, executor);
-    return fmt::format("{} bytes of constants", pool.size_bytes());
-  });
-  runner.Run("generate", [&] {
-    built.runs = GenerateRuns(program, built.schedule, built.constants, scheduler->tiler(), scheduler->machine());
-    size_t commands = 0, words = 0;
-    for (const Run& run : built.runs) commands += run.commands.size(), words += run.stream.words.size();
-    return fmt::format("{} commands in {} words", commands, words);
-  });
-
-  built.arena_bytes = built.schedule.arena_bytes;
-  built.fast_bytes = built.schedule.fast_bytes;
-  int64_t& sram_bytes = is_dedicated ? built.fast_bytes : built.arena_bytes;
-  for (const Run& run : built.runs) {
-    for (const Run::WeightBuffer& buffer : run.weight_buffers) sram_bytes = std::max(sram_bytes, buffer.bytes.end);
-  }
-  return built;
-}
-
-CompiledSubgraph Package(const LoweredSubgraph& lowered, const BuiltSubgraph& built, int64_t arena_offset) {
-  const npu::Program& program = lowered.program;
-  CompiledSubgraph compiled{.folded_tensors = program.folded_tensors,
-                            .nchw_tensors = lowered.nchw_tensors,
-                            .scratch_offset = arena_offset,
-                            .scratch_bytes = built.arena_bytes,
-                            .fast_scratch_bytes = built.fast_bytes};
-  for (size_t id = 0; id < program.buffers.size(); ++id) {
-    const Storage& storage = built.schedule.storage[id];
-    if (program.buffers[id].tensor < 0 || storage.live.empty()) continue;
-    compiled.arena_offsets[program.buffers[id].tensor] =
-        storage.offset + (storage.region == Region::kArena ? arena_offset : 0);
-  }
-  auto run = built.runs.begin();
-  for (int64_t step = 0; step < std::ssize(program.steps);) {
-    if (const auto* call = std::get_if<npu::HostCall>(&program.steps[step])) {
-      compiled.steps.emplace_back(KeptOperator{call->source_operator});
-      ++step;
-    } else {
-      compiled.steps.emplace_back(NpuRunOf(program, *run));
-      step = (run++)->steps.end;
+  runner.Run("emit", [&] {
+    const Machine machine(options.target, options.max_block_dependency);
+    size_t words = 0;
+    for (BuiltSubgraph& subgraph : built.subgraphs) {
+      subgraph.streams = EmitStreams(subgraph.schedule, machine);
+      for (const Stream& stream : subgraph.streams) words += stream.words.size();
     }
-  }
-  return compiled;
+    built.constants = pool.Contents();
+    return fmt::format("{} words of commands, {} bytes of constants", words, built.constants.size());
+  });
+  return built;
 }
 
 }  // namespace carina

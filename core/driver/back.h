@@ -1,9 +1,10 @@
 #pragma once
 
+#include <span>
+
 #include "core/base/error.h"
 #include "core/driver/middle.h"
-#include "core/emit/artifact/compiled_model.h"
-#include "core/emit/codegen/generate.h"
+#include "core/schedule/result/schedule.h"
 
 namespace carina {
 
@@ -15,24 +16,23 @@ class OverBudget : public Error {
 
 struct BuiltSubgraph {
   Schedule schedule;
+  std::vector<Stream> streams;  // One for each run.
+  int64_t arena_offset = 0;     // Where its part of the arena begins.
+  // For each step, and for the end, how many layers the report has before it. A dropped transfer has none.
+  std::vector<int> layers_before;
+};
+
+struct BuiltModel {
+  std::vector<BuiltSubgraph> subgraphs;
+  Bytes constants;
   std::vector<FrontPoint> front;
-  PlacedConstants constants;
-  std::vector<Run> runs;
-  int64_t arena_bytes = 0, fast_bytes = 0;  // With the weights that are brought there.
+  int64_t arena_bytes = 0, sram_bytes = 0;
 };
 
-struct Backend {
-  const Source& source;
-  const CompileOptions& options;
-  Executor& executor;
-  PassRunner& runner;
-  ConstantPool& pool;
-
-  // From layers to command streams, which refer to `program`. `taken_bytes` of the SRAM budget are not available.
-  BuiltSubgraph Build(const npu::Program& program, int subgraph, int64_t taken_bytes) const;
-};
-
-// What the file writers need, for a subgraph whose part of the arena begins at `arena_offset`.
-CompiledSubgraph Package(const LoweredSubgraph& lowered, const BuiltSubgraph& built, int64_t arena_offset);
+// From layers to command streams, which refer to the programs. Adds to those the copies that ports need.
+//
+// Any subgraph may run while another's tensors are live, so each has a part of the arena to itself, the entry's first.
+BuiltModel Build(const Source& source, std::span<LoweredSubgraph> lowered, const CompileOptions& options,
+                 Executor& executor, PassRunner& runner);
 
 }  // namespace carina

@@ -39,11 +39,11 @@ void Relocate(Command& command, int64_t offset) {
 class Linker {
  public:
   Linker(const Source& source, std::span<const LoweredSubgraph> lowered, std::span<const BuiltSubgraph> built,
-         const Target& target, const CompiledModel& model, Report& report)
+         const CompileOptions& options, const CompiledModel& model, Report& report)
       : graphs_(source.module().functions),
         lowered_(lowered),
         built_(built),
-        machine_(target),
+        machine_(options.target, options.max_block_dependency),
         compiled_(model.subgraphs),
         report_(report) {}
 
@@ -58,7 +58,7 @@ class Linker {
 
   void AddSubgraph(int subgraph) {
     const npu::Program& program = lowered_[subgraph].program;
-    auto run = built_[subgraph].runs.begin();
+    auto run = built_[subgraph].schedule.runs.begin();
     for (int64_t step = 0; step < std::ssize(program.steps);) {
       if (program.layer(step) == nullptr) {
         AddCall(subgraph, step++);
@@ -200,10 +200,11 @@ class Linker {
     return {Region::kArena, {begin, begin + GraphTypeOf(graphs_[subgraph].tensors[tensor]).size_bytes()}};
   }
 
-  // The report has a layer for each step, subgraph after subgraph.
+  // The report has the layers subgraph after subgraph.
   LayerReport& LayerAt(int subgraph, int64_t step) {
-    for (const LoweredSubgraph& earlier : lowered_.first(subgraph)) step += std::ssize(earlier.program.steps);
-    return report_.layers.at(step);
+    int layer = built_[subgraph].layers_before[step];
+    for (const BuiltSubgraph& earlier : built_.first(subgraph)) layer += earlier.layers_before.back();
+    return report_.layers.at(layer);
   }
 
   const std::vector<Module::Function>& graphs_;
@@ -239,9 +240,9 @@ void RequireLinkable(const Source& source, const CompileOptions& options) {
 }
 
 void LinkSubgraphs(const Source& source, std::span<const LoweredSubgraph> lowered, std::span<const BuiltSubgraph> built,
-                   const Target& target, CompiledModel& model, Report& report) {
+                   const CompileOptions& options, CompiledModel& model, Report& report) {
   const Module::Function& entry = source.module().entry();
-  NpuRun run{Linker(source, lowered, built, target, model, report).Link()};
+  NpuRun run{Linker(source, lowered, built, options, model, report).Link()};
   CompiledSubgraph linked{.nchw_tensors = model.subgraphs[0].nchw_tensors, .scratch_bytes = report.arena_bytes};
   const auto expose = [&](const std::vector<int>& tensors, std::vector<int>& side) {
     for (const int tensor : tensors) {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/driver/back.h"
+#include "core/emit/artifact/compiled_model.h"
 
 namespace carina {
 
@@ -14,6 +15,6 @@ void RequireLinkable(const Source& source, const CompileOptions& options);
 // Replaces the model's subgraphs by one with a single run, and makes the report describe that. The report counts the
 // cycles of each subgraph once.
 void LinkSubgraphs(const Source& source, std::span<const LoweredSubgraph> lowered, std::span<const BuiltSubgraph> built,
-                   const Target& target, CompiledModel& model, Report& report);
+                   const CompileOptions& options, CompiledModel& model, Report& report);
 
 }  // namespace carina

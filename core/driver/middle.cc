@@ -9,7 +9,6 @@
 #include "core/layers/channels/fold_channels.h"
 #include "core/layers/lower/lower.h"
 #include "core/layers/lower/quick_copies.h"
-#include "core/schedule/staging.h"
 
 namespace carina {
 namespace {
@@ -56,12 +55,6 @@ class Attempt {
     }
     if (refusals_.empty() && FeaturesOf(*options_.target.accelerator).chains) {
       OnProgram("chain", [&] { return fmt::format("{} layers joined", FormChains(result_.program, options_.target)); });
-    }
-    if (refusals_.empty() && options_.target.mode == MemoryMode::kDedicatedSram) {
-      OnProgram("stage", [&] {
-        return fmt::format("{} tensors pass through SRAM",
-                           StageThroughSram(result_.program, options_.target, options_.sram_budget_bytes));
-      });
     }
     return refusals_;
   }

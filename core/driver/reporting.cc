@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "core/driver/names.h"
+#include "core/schedule/realise/free_sram.h"
 
 namespace carina {
 namespace {
@@ -60,19 +62,27 @@ class SubgraphReporter {
     for (const LayerReport& layer : report_.layers) cascade = std::max(cascade, layer.cascade);
     for (const Group& group : built_.schedule.groups) {
       cascade += group.stripes.size() > 1 ? 1 : 0;
+      std::vector<int64_t> stripes(group.steps.size());
+      for (const Stripe& stripe : group.stripes) ++stripes[stripe.step - group.steps.begin];
       for (int64_t step = group.steps.begin; step < group.steps.end; ++step) {
+        if (!HasLayer(step)) continue;
         LayerReport& layer = report_.layers.emplace_back(Describe(step));
         layer.cascade = group.stripes.size() > 1 ? cascade : -1;
-        layer.stripes = std::max<int64_t>(std::ranges::count(group.stripes, step, &Stripe::step), 1);
+        layer.stripes = std::max<int64_t>(stripes[step - group.steps.begin], 1);
       }
     }
   }
 
   void AddRuns(const Accelerator& accelerator) {
-    auto run = built_.runs.begin();
+    const std::vector<Run>& runs = built_.schedule.runs;
+    size_t run = 0;
     for (int64_t step = 0; step < std::ssize(program_.steps); ++step) {
       if (program_.layer(step) == nullptr) LayerAt(step).start_cycle = LayerAt(step).end_cycle = report_.cycles;
-      if (run != built_.runs.end() && run->steps.begin == step) AddRun(*run++);
+      if (run < runs.size() && runs[run].steps.begin == step) {
+        AddRun(runs[run], built_.streams[run]);
+        ++run;
+      }
+      if (!HasLayer(step)) continue;
       LayerReport& layer = LayerAt(step);
       if (!layer.on_npu) continue;
       const UnitCycles& units = units_[step];
@@ -87,13 +97,15 @@ class SubgraphReporter {
     }
   }
 
-  void AddBuffers(int64_t arena_offset) {
+  void AddBuffers() {
+    const int64_t arena_offset = built_.arena_offset;
     const Schedule& schedule = built_.schedule;
     const size_t first = report_.buffers.size();
     for (uint32_t id = 0; id < schedule.storage.size(); ++id) {
       const Storage& storage = schedule.storage[id];
       const npu::Buffer& buffer = program_.buffers[id];
-      if (storage.live.empty() || program_.steps.empty()) continue;
+      if (storage.live.empty() || program_.steps.empty() || IsUnstaged(program_, schedule.storage, npu::BufferId{id}))
+        continue;
       constexpr std::string_view kPurposes[] = {"feature map", "", "input", "output", "feature map", "variable"};
       const int64_t offset = storage.offset + (storage.region == Region::kArena ? arena_offset : 0);
       AddBuffer(
@@ -102,8 +114,8 @@ class SubgraphReporter {
            storage.bricks ? "NHCWB16" : "NHWC", storage.region == schedule.sram, offset, StoredBytes(buffer, storage)},
           storage.live);
     }
-    for (const Run& run : built_.runs) {
-      for (const Run::WeightBuffer& buffer : run.weight_buffers) {
+    for (const Run& run : schedule.runs) {
+      for (const Run::Room& buffer : run.rooms) {
         const int64_t offset = buffer.bytes.begin + (schedule.sram == Region::kArena ? arena_offset : 0);
         AddBuffer({LayerAt(buffer.steps.end - 1).name, "weights", "", true, offset, buffer.bytes.size()}, buffer.steps);
       }
@@ -119,7 +131,7 @@ class SubgraphReporter {
       if (layer != nullptr && layer->weights && sources.insert(layer->weights->tensor.bytes().data()).second) {
         report_.source_weight_bytes += std::ssize(layer->weights->tensor.bytes());
       }
-      for (const SliceConstants& slice : built_.constants.layers[step].slices) {
+      for (const SliceConstants& slice : built_.schedule.constants[step].slices) {
         for (const Span& stream : slice.weights)
           report_.encoded_weight_bytes += streams.insert(stream.bytes.begin).second ? stream.bytes.size() : 0;
         for (const Span& stream : slice.weights) LayerAt(step).weight_bytes += stream.bytes.size();
@@ -129,7 +141,13 @@ class SubgraphReporter {
   }
 
  private:
-  LayerReport& LayerAt(int64_t step) { return report_.layers[first_layer_ + step]; }
+  bool HasLayer(int64_t step) const { return built_.layers_before[step + 1] > built_.layers_before[step]; }
+  // A step without a layer, or past the last, counts as the nearest one that has.
+  int IndexOf(int64_t step) const {
+    const int before = built_.layers_before[std::min(step, std::ssize(program_.steps))];
+    return first_layer_ + std::min(before, built_.layers_before.back() - 1);
+  }
+  LayerReport& LayerAt(int64_t step) { return report_.layers[IndexOf(step)]; }
 
   LayerReport Describe(int64_t step) const {
     const OperatorNote note = names_.OfStep(step);
@@ -156,21 +174,21 @@ class SubgraphReporter {
   }
 
   // Each cycle goes to the layer whose command is the next to finish.
-  void AddRun(const Run& run) {
-    const int64_t base = report_.cycles, total = std::llround(run.stream.cycles);
+  void AddRun(const Run& run, const Stream& stream) {
+    const int64_t base = report_.cycles, total = std::llround(stream.cycles);
     int64_t finished = 0, last_step = run.steps.begin;
     for (size_t k = 0; k < run.commands.size(); ++k) {
       const Command& command = run.commands[k];
-      const int64_t begin = std::llround(run.stream.entries[k].time.begin),
-                    done = std::llround(run.stream.entries[k].time.done);
+      const int64_t begin = std::llround(stream.entries[k].time.begin),
+                    done = std::llround(stream.entries[k].time.done);
       LayerReport& layer = LayerAt(command.step);
       UnitCycles& units = units_[command.step];
       Accumulate(layer.sram, TrafficOf(command, kSramPort));
       Accumulate(layer.external, TrafficOf(command, kExternalPort));
       if (command.is_load) {
         units.loads += command.cost.body;
-        report_.transfers.push_back({first_layer_ + static_cast<int>(command.step), base + begin, base + done,
-                                     std::get<Dma>(command.work).source.bytes.size()});
+        report_.transfers.push_back(
+            {IndexOf(command.step), base + begin, base + done, std::get<Dma>(command.work).source.bytes.size()});
         continue;
       }
       const Cost& cost = command.cost;
@@ -179,7 +197,7 @@ class SubgraphReporter {
           units.loads,          units.bodies + cost.body};
       if (layer.run < 0) {
         layer.run = report_.npu_runs;
-        layer.command_offset = 4 * run.stream.entries[k].word;
+        layer.command_offset = 4 * stream.entries[k].word;
         layer.start_cycle = base + finished;
         if (const auto* kernel = std::get_if<Kernel>(&command.work))
           layer.block = {kernel->tiling.block.height, kernel->tiling.block.width, kernel->tiling.block.depth};
@@ -192,14 +210,14 @@ class SubgraphReporter {
     LayerAt(last_step).cycles += total - finished;
     LayerAt(last_step).end_cycle = base + total;
     report_.cycles += total;
-    report_.command_bytes += 4 * std::ssize(run.stream.words);
+    report_.command_bytes += 4 * std::ssize(stream.words);
     ++report_.npu_runs;
   }
 
   void AddBuffer(BufferReport buffer, Range steps) {
-    const int64_t last = std::min(steps.end, std::ssize(program_.steps)) - 1, first = std::min(steps.begin, last);
-    buffer.first_layer = first_layer_ + static_cast<int>(first);
-    buffer.last_layer = first_layer_ + static_cast<int>(last);
+    const int64_t first = steps.begin, last = steps.end - 1;
+    buffer.first_layer = IndexOf(first);
+    buffer.last_layer = IndexOf(last);
     buffer.start_cycle = LayerAt(first).start_cycle;
     buffer.end_cycle = std::max(LayerAt(last).end_cycle, buffer.start_cycle);
     report_.buffers.push_back(std::move(buffer));
@@ -207,22 +225,26 @@ class SubgraphReporter {
 
   // Buffers that take turns in the same bytes count once.
   void SumLiveSram(std::span<const BufferReport> buffers) {
-    std::vector<std::vector<const BufferReport*>> born(program_.steps.size());
+    std::vector<const BufferReport*> by_birth;
     for (const BufferReport& buffer : buffers) {
-      if (buffer.in_sram) born[buffer.first_layer - first_layer_].push_back(&buffer);
+      if (buffer.in_sram) by_birth.push_back(&buffer);
     }
-    std::vector<const BufferReport*> live;
-    for (int64_t step = 0; step < std::ssize(born); ++step) {
-      std::erase_if(live, [&](const BufferReport* buffer) { return buffer->last_layer < first_layer_ + step; });
-      live.insert(live.end(), born[step].begin(), born[step].end());
-      std::ranges::sort(live, {}, &BufferReport::offset);
-      int64_t top = 0;
-      for (const BufferReport* buffer : live) {
-        const int64_t end = std::max(top, buffer->offset + buffer->size_bytes);
-        LayerAt(step).live_sram_bytes += end - std::max(top, buffer->offset);
-        top = end;
+    std::ranges::stable_sort(by_birth, {}, &BufferReport::first_layer);
+    // Each buffer adds its bytes for the layers in which no earlier one still holds them.
+    std::vector<int64_t> changes(built_.layers_before.back() + 1);
+    FreeSram free(INT64_MAX);
+    for (const BufferReport* buffer : by_birth) {
+      const Range bytes{buffer->offset, buffer->offset + buffer->size_bytes};
+      const int64_t first = buffer->first_layer - first_layer_, end = buffer->last_layer - first_layer_ + 1;
+      for (const FreeSram::Stretch& stretch : free.StretchesOf(bytes)) {
+        changes[std::clamp(stretch.free_from, first, end)] += stretch.bytes.size();
+        changes[end] -= stretch.bytes.size();
       }
+      free.Occupy(bytes, end);
     }
+    std::partial_sum(changes.begin(), changes.end(), changes.begin());
+    for (int layer = 0; layer < built_.layers_before.back(); ++layer)
+      report_.layers[first_layer_ + layer].live_sram_bytes = changes[layer];
   }
 
   Names names_;
@@ -236,11 +258,11 @@ class SubgraphReporter {
 }  // namespace
 
 void AddToReport(const Source& source, int subgraph, const npu::Program& program, const BuiltSubgraph& built,
-                 int64_t arena_offset, const Target& target, Report& report) {
+                 const Target& target, Report& report) {
   SubgraphReporter reporter(source, subgraph, program, built, report);
   reporter.AddLayers();
   reporter.AddRuns(*target.accelerator);
-  reporter.AddBuffers(arena_offset);
+  reporter.AddBuffers();
   reporter.AddWeightTotals();
 }
 

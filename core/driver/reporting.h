@@ -7,6 +7,6 @@ namespace carina {
 // Adds a subgraph's layers, transfers and buffers to the report, and its figures to the totals. Its cycles follow
 // those already there.
 void AddToReport(const Source& source, int subgraph, const npu::Program& program, const BuiltSubgraph& built,
-                 int64_t arena_offset, const Target& target, Report& report);
+                 const Target& target, Report& report);
 
 }  // namespace carina

@@ -1,2 +1,2 @@
 carina_add_subdirectories()
-carina_library(schedule carina_program carina_timing carina_memory)
+carina_library(schedule carina_schedule_realise)

@@ -73,8 +73,6 @@ TEST_F(Device, AnSramSizeLeavesRoomForTheRuntimeAndItsErrorGivesTheLeast) {
     for (const int64_t size : {least, (least + most) / 2, most - 1})
       EXPECT_LE(ReportOf(fmt::format("{} --sram-size {}", model, size)).total_sram_bytes(), size);
     EXPECT_EQ(StatusOf(fmt::format("sweep {} -a u55-256 --max-sram {}", model, least)), 0);
-    // Where the commands count too, the least is only that of the front's points.
-    if (model.ends_with("Sram_Only")) continue;
     EXPECT_EQ(StatusOf(fmt::format("compile --json {} --sram-size {}", model, least - 1)), 3);
     EXPECT_EQ(StatusOf(fmt::format("sweep {} -a u55-256 --max-sram {}", model, least - 1)), 3);
   }

@@ -90,7 +90,10 @@ TEST_P(OnEachFamily, AMissedBudgetNamesOneThatFits) {
   options.sram_budget_bytes = 1000;
   const CompileResult missed = Try(Bottleneck(), options);
   ASSERT_EQ(missed.status, CompileStatus::kOverBudget);
-  EXPECT_THAT(missed.message, AllOf(HasSubstr("CONV_2D"), HasSubstr("Dedicated_Sram")));
+  EXPECT_THAT(missed.message, HasSubstr("CONV_2D"));
+  // A U55 has no dedicated SRAM to turn to.
+  EXPECT_EQ(testing::Value(missed.message, HasSubstr("Dedicated_Sram")),
+            options.target.accelerator->product != Product::kU55);
   EXPECT_THAT(missed.artifact, SizeIs(0));
   const int64_t least = std::stoll(missed.message.substr(missed.message.find_first_of("0123456789")));
   options.sram_budget_bytes = least;
@@ -193,11 +196,31 @@ TEST(Compile, AU85TakesWeightFormatsOnlyWhereTheyPay) {
       values[k] = is_special ? b.Draw(-1, 1) * static_cast<int64_t>(k % 4 / 2) : b.Draw(-9, 9);
     const int replacement = b.Constant(b[weights], values);
     b.subgraph().operators.back().inputs[1] = replacement;
-    return Sound(b.Finish({y}), OptionsFor("ethos-u85-256", "Sram_Only")).artifact;
+    CompileOptions options = OptionsFor("ethos-u85-256", "Sram_Only");
+    options.disabled_passes = {"cascade"};  // Each stripe would decode the weights again.
+    return Sound(b.Finish({y}), options).artifact;
   };
   EXPECT_TRUE(Sets(dense_layer({1, 16, 16, 256}, true), isa::Code::kWeightFormat, isa::u85::kSparseWeights));
   EXPECT_TRUE(Sets(dense_layer({1, 1, 1, 256}, false), isa::Code::kWeightFormat, isa::u85::kFastWeights));
   EXPECT_FALSE(Sets(dense_layer({1, 16, 16, 256}, false), isa::Code::kWeightFormat, {0, 8}));
+}
+
+TEST(Compile, TheFastWeightFormatCanBeTurnedOff) {
+  ModelBuilder b;
+  const Bytes model = b.Finish({b.FullyConnected(b.Input({1, 256}), 64)});
+  CompileOptions options = OptionsFor("ethos-u85-256", "Sram_Only");
+  EXPECT_TRUE(Sets(Sound(model, options).artifact, isa::Code::kWeightFormat, isa::u85::kFastWeights));
+  options.disabled_passes = {"fast-weights"};
+  EXPECT_FALSE(Sets(Sound(model, options).artifact, isa::Code::kWeightFormat, isa::u85::kFastWeights));
+}
+
+TEST_P(OnEachFamily, TheBlockDependencyCanBeLimited) {
+  CompileOptions options = OptionsFor(GetParam());
+  EXPECT_TRUE(Sets(Try(Bottleneck(), options).artifact, isa::Code::kBlockdep, {1, 2}));
+  options.max_block_dependency = 1;
+  const Bytes limited = Sound(Bottleneck(), options).artifact;
+  EXPECT_FALSE(Sets(limited, isa::Code::kBlockdep, {1, 2}));
+  EXPECT_TRUE(Sets(limited, isa::Code::kBlockdep, {0, 1}));
 }
 
 TEST(Compile, AnOperatorThatCannotBeLoweredStaysOnTheCpuWithARemedy) {

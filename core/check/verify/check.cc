@@ -18,6 +18,19 @@ using sim::Rule;
 // Footprints here are of the arena, under this region's number.
 constexpr int kArena = 0;
 
+// An operator's tensors in a separate region lie side by side, from offset 0. One may be listed twice.
+void CheckPacking(const std::vector<PlacedTensor>& tensors, int region) {
+  std::set<Range> places;
+  for (const PlacedTensor& placed : tensors) {
+    if (placed.extent.region == region && !placed.extent.bytes.empty()) places.insert(placed.extent.bytes);
+  }
+  Require(places.empty() || places.begin()->begin == 0, Rule::kPlan, "its tensors in region {} do not start at 0",
+          region);
+  const auto overlap = [](Range a, Range b) { return a.Overlaps(b); };
+  Require(std::ranges::adjacent_find(places, overlap) == places.end(), Rule::kPlan, "its tensors in region {} overlap",
+          region);
+}
+
 class PlanChecker {
  public:
   // `callees` has the bytes that each subgraph checked so far may write.
@@ -121,6 +134,8 @@ class PlanChecker {
   }
 
   Footprint CheckNpuOperator(const NpuOperator& npu) const {
+    CheckPacking(npu.inputs, isa::kInputRegion);
+    CheckPacking(npu.outputs, isa::kOutputRegion);
     rules::StreamContext context{npu.payload.accelerator, npu.region_bytes};
     for (const PlacedTensor& output : npu.outputs) context.lasting.push_back(output.extent);
     const Footprint writes = rules::CheckStream(npu.payload.words, context);

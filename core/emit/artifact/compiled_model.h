@@ -29,6 +29,8 @@ struct CompiledSubgraph {
   // Any other tensor that is still in use is left to the runtime's planner. With separate I/O regions, the offsets of a
   // run's inputs and outputs are within those regions.
   std::map<int, int64_t> arena_offsets;
+  // In a raw file with separate I/O regions, an input that is also an output has a second place, among the outputs.
+  std::map<int, int64_t> returned_input_offsets;
   // Tensors that kept operators or the application read, and whose values were computed at compile time.
   std::map<int, Bytes> folded_tensors;
   // Rank-4 inputs and outputs that the application holds as NCHW: the file shows their shapes in that order.

@@ -99,7 +99,9 @@ class RawWriter {
       }
       for (const int64_t size : WithRank(tensor.shape, kRawRank)) shapes.push_back(size);
       sizes.push_back(BitsOf(tensor.type) / 8);
-      offsets.push_back(offset->second - (region == kScratch ? compiled_.scratch_offset : 0));
+      const bool is_returned = region == kOutputs && compiled_.returned_input_offsets.contains(index);
+      offsets.push_back(is_returned ? compiled_.returned_input_offsets.at(index)
+                                    : offset->second - (region == kScratch ? compiled_.scratch_offset : 0));
       quantizations += PickledQuantization(tensor.quantization);
     }
     const int64_t count = std::ssize(tensors);

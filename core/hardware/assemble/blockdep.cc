@@ -29,8 +29,6 @@ ByteSet Written(const Kernel& kernel, const npu::Box& block) {
   return BytesOf(kernel.output, RelativeTo(block, kernel.box));
 }
 
-bool Reorders(const Kernel& kernel) { return kernel.layer->order != npu::kSameOrder || kernel.layer->reversed_axis; }
-
 bool OverwritesInputOf(const Kernel& previous, const Kernel& next) {
   const auto overwritten = [&](const auto& input) { return MayOverlap(next.output, input); };
   return std::ranges::any_of(previous.inputs, overwritten) || std::ranges::any_of(previous.weights, overwritten) ||
@@ -75,9 +73,8 @@ int NearestTouch(const Kernel& previous, const Kernel& next, const Accelerator& 
 
 }  // namespace
 
-int LargestBlockdep(const Kernel* previous, const Kernel& next, const Accelerator& accelerator) {
+int LargestBlockdep(const Kernel* previous, const Kernel& next, const Accelerator& accelerator, int limit) {
   const bool is_u85 = accelerator.family() == Family::kU85;
-  const int limit = is_u85 ? 7 : 3;
   if (next.layer->stages.size() > 1) return 0;
   if (previous == nullptr) return limit;
 
@@ -95,7 +92,7 @@ int LargestBlockdep(const Kernel* previous, const Kernel& next, const Accelerato
     reads_out_of_step |= npu::IsElementwise(stage.function) ? map.shape != next.shape() : &input != stage.inputs.data();
   });
   if (!reads && !rewrites) return limit;
-  if (reads_out_of_step || Reorders(*previous) || (rewrites && Reorders(next))) return 0;
+  if (reads_out_of_step || Reorders(*previous->layer) || (rewrites && Reorders(*next.layer))) return 0;
   return NearestTouch(*previous, next, accelerator, limit);
 }
 

@@ -45,8 +45,9 @@ Hazards::Precautions Hazards::Issue(const Kernel& kernel) {
   // An operation without a table takes the table's banks as buffers.
   const bool takes_table_banks = accelerator_.shram.tables_share_buffers() && used_table_ && kernel.tables[0].empty();
   used_table_ = !kernel.tables[0].empty();
-  precautions.blockdep =
-      takes_table_banks ? 0 : LargestBlockdep(kernels_.empty() ? nullptr : kernels_.back(), kernel, accelerator_);
+  precautions.blockdep = takes_table_banks ? 0
+                                           : LargestBlockdep(kernels_.empty() ? nullptr : kernels_.back(), kernel,
+                                                             accelerator_, max_blockdep_);
   kernels_.push_back(&kernel);
   return precautions;
 }

@@ -12,7 +12,7 @@ namespace carina {
 // what may still be in flight, and derives every wait from the bytes that commands really touch.
 class Hazards {
  public:
-  explicit Hazards(const Accelerator& accelerator) : accelerator_(accelerator) {}
+  Hazards(const Accelerator& accelerator, int max_blockdep) : accelerator_(accelerator), max_blockdep_(max_blockdep) {}
 
   struct Precautions {
     std::vector<Wait> waits;
@@ -27,12 +27,13 @@ class Hazards {
   bool Conflict(const Kernel& kernel, const Dma& dma) const;
 
   const Accelerator& accelerator_;
+  int max_blockdep_;
   std::deque<const Kernel*> kernels_;
   std::deque<const Dma*> dmas_;
   bool used_table_ = false;  // The latest kernel did.
 };
 
-// How many blocks of `previous` may still be unwritten when `next` starts to read.
-int LargestBlockdep(const Kernel* previous, const Kernel& next, const Accelerator& accelerator);
+// How many blocks of `previous` may still be unwritten when `next` starts to read; at most `limit`.
+int LargestBlockdep(const Kernel* previous, const Kernel& next, const Accelerator& accelerator, int limit);
 
 }  // namespace carina

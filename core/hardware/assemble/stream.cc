@@ -11,7 +11,7 @@ namespace {
 class Assembler {
  public:
   Assembler(const Machine& machine, Timeline::Log& log)
-      : writer_(machine.accelerator), hazards_(machine.accelerator), timeline_(machine) {
+      : writer_(machine.accelerator), hazards_(machine.accelerator, machine.max_blockdep), timeline_(machine) {
     timeline_.set_log(&log);
     if (machine.accelerator.product == Product::kU65)
       writer_.Set(isa::Code::kParallelMode, machine.accelerator.cores - 1);

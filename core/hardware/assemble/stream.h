@@ -14,6 +14,7 @@ struct Command {
   Cost cost;
   int64_t step = 0;      // Of the program, for which it works.
   bool is_load = false;  // It brings weights or a table ahead of that step.
+  Range rows;            // Of that step's result, if this is no load.
 };
 
 struct Stream {

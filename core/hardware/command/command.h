@@ -44,7 +44,7 @@ struct Tiling {
   bool part_kernel_first = false;
   bool sparse = false, fast_weights = false;
 
-  bool operator==(const Tiling&) const = default;
+  auto operator<=>(const Tiling&) const = default;
 };
 
 // One hardware operation, or one chain: a stripe or depth slice of a layer, which must outlive it.

@@ -118,6 +118,12 @@ struct Layer {
   }
 };
 
+// Whether a layer reads a record with a scale and a bias for each channel.
+inline bool HasScaleRecords(const Layer& layer) { return layer.weights || layer.stages.front().requant.per_channel(); }
+
+// Whether it stores its result in another order than it computes it.
+inline bool Reorders(const Layer& layer) { return layer.order != kSameOrder || layer.reversed_axis; }
+
 // The rows (axis 0) or columns (axis 1) of the first input that some of the result's need, not yet cut to the input.
 Range InputReach(const Layer& layer, int axis, Range outputs);
 

@@ -42,7 +42,7 @@ T ByProduct(const Accelerator& accelerator, T u55, T u65, T u85) {
 
 }  // namespace
 
-Machine::Machine(const Target& target)
+Machine::Machine(const Target& target, std::optional<int> blockdep_limit)
     : accelerator(*target.accelerator),
       arena_is_external(target.mode == MemoryMode::kDedicatedSram),
       beat_bytes(accelerator.bus_bytes()),
@@ -50,7 +50,8 @@ Machine::Machine(const Target& target)
       blend(ByProduct(accelerator, 8, 12, 5)),
       start_cycles(ByProduct(accelerator, 30, 30, 120)),
       windows(WindowsOf(accelerator)),
-      ports{PortModelOf(target.sram, beat_bytes), PortModelOf(target.external, beat_bytes)} {}
+      ports{PortModelOf(target.sram, beat_bytes), PortModelOf(target.external, beat_bytes)},
+      max_blockdep(std::min(ByProduct(accelerator, 3, 3, 7), blockdep_limit.value_or(INT32_MAX))) {}
 
 double Machine::CyclesPerWord() const {
   const PortModel& port = ports[kExternalPort];

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "core/hardware/command/command.h"
 #include "core/hardware/target/target.h"
@@ -25,7 +26,7 @@ struct ReadWindows {
 };
 
 struct Machine {
-  explicit Machine(const Target& target);
+  explicit Machine(const Target& target, std::optional<int> blockdep_limit = {});
 
   PortIndex PortOf(Region region) const {
     return region == Region::kFast || (region != Region::kConstants && !arena_is_external) ? kSramPort : kExternalPort;
@@ -42,6 +43,7 @@ struct Machine {
   double start_cycles;
   ReadWindows windows;
   std::array<PortModel, 2> ports;
+  int max_blockdep;  // The most that the hardware takes, unless the user has set a lower limit.
 };
 
 // What one channel moves for one operation.

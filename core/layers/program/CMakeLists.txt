@@ -1,1 +1,1 @@
-carina_library(program carina_operation)
+carina_library(program carina_command)

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/hardware/operation/layer.h"
+#include "core/hardware/command/command.h"
 
 namespace carina::npu {
 
@@ -28,6 +28,11 @@ struct Buffer {
   Hwc shape;
   std::optional<Tensor> constant;
   int tensor = -1;  // The source tensor that it holds for the CPU, if any.
+  // The port of which this is a copy that the scheduler may put into SRAM, or do without. See OfferStaging().
+  std::optional<BufferId> staged_port;
+  // With separate I/O regions a port is not in the arena: it has a place in one of them, or only the CPU uses it.
+  std::optional<Span> fixed_place;
+  bool is_left_to_runtime = false;
 
   int64_t pixel_bytes() const { return shape.depth * SizeOf(type); }
   int64_t row_bytes() const { return shape.width * pixel_bytes(); }

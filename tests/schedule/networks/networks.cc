@@ -82,7 +82,7 @@ std::vector<NamedNetwork> AllNetworks() {
           {"interrupted", InterruptedNetwork()}};
 }
 
-CompileOptions OptionsFor(const std::string& accelerator, const std::string& memory_mode) {
+CompileOptions DefaultOptions(const std::string& accelerator, const std::string& memory_mode) {
   const ResolvedTarget resolved = ResolveTarget({.accelerator = accelerator, .memory_mode = memory_mode});
   return {.target = resolved.target, .sram_budget_bytes = resolved.sram_budget_bytes};
 }

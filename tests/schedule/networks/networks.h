@@ -36,6 +36,6 @@ struct NamedNetwork {
 std::vector<NamedNetwork> AllNetworks();
 
 // For the accelerator in its default system.
-CompileOptions OptionsFor(const std::string& accelerator, const std::string& memory_mode);
+CompileOptions DefaultOptions(const std::string& accelerator, const std::string& memory_mode);
 
 }  // namespace carina::test

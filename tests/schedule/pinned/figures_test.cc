@@ -31,7 +31,7 @@ constexpr Request kRequests[] = {
 };
 
 std::string Row(const NamedNetwork& network, const Request& request) {
-  CompileOptions options = OptionsFor(request.accelerator, request.memory_mode);
+  CompileOptions options = DefaultOptions(request.accelerator, request.memory_mode);
   options.optimise = request.optimise;
   if (request.budget_bytes) options.sram_budget_bytes = request.budget_bytes;
   Executor executor;

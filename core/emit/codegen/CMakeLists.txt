@@ -1,1 +1,0 @@
-carina_library(codegen carina_assemble carina_schedule)

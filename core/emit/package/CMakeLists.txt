@@ -1,0 +1,1 @@
+carina_library(package carina_artifact carina_schedule_result)

@@ -1,0 +1,1 @@
+carina_library(ports carina_program carina_command)

@@ -1,0 +1,1 @@
+carina_library(schedule_realise carina_schedule_search carina_memory)

@@ -1,0 +1,1 @@
+carina_library(schedule_result carina_assemble carina_program)

@@ -1,0 +1,1 @@
+carina_library(schedule_search carina_schedule_result)

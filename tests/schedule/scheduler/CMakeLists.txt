@@ -1,0 +1,1 @@
+carina_test(scheduler carina_schedule carina_ports carina_config)
