@@ -40,6 +40,7 @@ class Attempt {
     OnGraph("channels", [&] { return fmt::format("{} values remade", FoldChannelOrders(graph(), prices)); });
     Rewrite("fill-array", FillArrayRules());
     Rewrite("output-unit", OutputUnitRules());
+    Rewrite("split-windows", SplitWindowRules());
     Rewrite("legalise", LegaliseRules(simplifies()));
     if (!refusals_.empty()) return refusals_;
     OnGraph("order", [&] { return std::string(OrderOperations(graph()) ? "reordered" : ""); });

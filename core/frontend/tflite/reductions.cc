@@ -49,6 +49,8 @@ Reduction ReductionOf(const Node& node, ValueId input) {
     if (is_reduced[axis] && shape[axis] > 1) reduction.axes.push_back(static_cast<int>(merged.size()));
     merged.push_back(shape[axis]);
   }
+  // The longest goes first, and leaves the least for the others.
+  std::ranges::stable_sort(reduction.axes, std::greater<>(), [&](int axis) { return merged[axis]; });
   reduction.input = node.builder().Reshaped(input, merged);
   return reduction;
 }

@@ -29,4 +29,13 @@ std::vector<Rule> LegaliseRules(bool simplifies) {
   return rules;
 }
 
+std::vector<Rule> SplitWindowRules() {
+  using namespace legalise;  // NOLINT(google-build-using-namespace)
+  // The range of a sum is known only while it is one operation.
+  return {{"saturation", KeepScaledValuesInRange},
+          {"separate-pool", On<Pool, SeparatePool>},
+          {"stride-by-rows", On<Conv, StrideByRows>},
+          {"reduce-in-stages", On<Reduce, ReduceInStages>}};
+}
+
 }  // namespace carina

@@ -12,4 +12,7 @@ namespace carina {
 // With `simplifies` they include SimplifyRules.
 std::vector<Rule> LegaliseRules(bool simplifies = true);
 
+// Before those, and not needed for a correct result: splits pools, strides and reductions into stages that are faster.
+std::vector<Rule> SplitWindowRules();
+
 }  // namespace carina

@@ -11,6 +11,12 @@ using Result = std::optional<ValueId>;
 using Kind = Elementwise::Kind;
 inline constexpr DataType kInt32 = DataType::kInt32;
 
+// The window along axis 1 or 2 of a Conv or a Pool.
+template <typename WindowOp>
+auto& AxisOf(WindowOp& op, int axis) {
+  return axis == 1 ? op.window.y : op.window.x;
+}
+
 // output_stage.cc
 Result RefuseWideOperands(Rewriter& graph, const Operation& operation);
 Result SplitOutputStage(Rewriter& graph, const Operation& operation);
@@ -24,6 +30,14 @@ Result CropConvWindow(Rewriter& graph, const Conv& op, const TensorType& type);
 Result CropPoolWindow(Rewriter& graph, const Pool& op, const TensorType& type);
 Result LegaliseConvWindow(Rewriter& graph, const Conv& op, const TensorType& type);
 Result LegalisePoolWindow(Rewriter& graph, const Pool& op, const TensorType& type);
+
+// dilations.cc: one step towards dilations that the registers hold. Nothing if they do.
+Result ReduceDilation(Rewriter& graph, const Conv& op, const TensorType& type);
+
+// stages.cc: forms that are faster, although the target has the operation as it is.
+Result SeparatePool(Rewriter& graph, const Pool& op, const TensorType& type);
+Result StrideByRows(Rewriter& graph, const Conv& op, const TensorType& type);
+Result ReduceInStages(Rewriter& graph, const Reduce& op, const TensorType& type);
 
 // convolutions.cc
 Result LegaliseConv(Rewriter& graph, const Conv& op, const TensorType& type);

@@ -1,4 +1,4 @@
-// Windows whose padding, stride, dilation or size is beyond the registers.
+// Windows whose padding, stride or size is beyond the registers.
 
 #include <algorithm>
 #include <utility>
@@ -9,24 +9,20 @@
 namespace carina::legalise {
 namespace {
 
-template <typename WindowOp>
-auto& AxisOf(WindowOp& op, int axis) {
-  return axis == 1 ? op.window.y : op.window.x;
-}
-
 // The value of padding that has no effect.
 int64_t Neutral(const Rewriter&, const Conv& op) { return op.input_zero_point; }
 int64_t Neutral(const Rewriter& graph, const Pool& op) {
   return op.kind == Pool::Kind::kMax ? MinOf(graph.element(op.input)) : op.input_zero_point;
 }
 
-// Drops the taps at either end that are padding for every output, where the padding is beyond the registers.
+// Drops the taps at either end that are padding for every output, where the window is beyond the registers.
 template <typename WindowOp>
 Result Crop(Rewriter& graph, const WindowOp& op, const TensorType& type) {
   for (const int axis : {1, 2}) {
     const WindowAxis& window = AxisOf(op, axis);
     const int64_t inputs = graph.graph()[op.input].type.shape[axis], outputs = type.shape[axis];
-    if (std::max(window.pad_before, window.PadAfter(inputs, outputs)) <= kMaxPadding) continue;
+    if (window.dilation <= kMaxDilation && std::max(window.pad_before, window.PadAfter(inputs, outputs)) <= kMaxPadding)
+      continue;
     const Range taps{CeilDiv(std::max<int64_t>(window.pad_before - (outputs - 1) * window.stride, 0), window.dilation),
                      std::min(window.kernel, CeilDiv(window.pad_before + inputs, window.dilation))};
     if (taps.begin >= taps.end || taps.size() == window.kernel) continue;
@@ -103,39 +99,14 @@ ValueId StrideIntoDepth(Rewriter& graph, Conv op, const TensorType& type, int ax
   return graph.Add(std::move(op), type);
 }
 
-// Zeros between the taps, leaving a dilation of `kept`.
-ValueId StuffWeights(Rewriter& graph, Conv op, const TensorType& type, int axis, int64_t kept) {
-  WindowAxis& window = AxisOf(op, axis);
-  const int64_t spread = window.dilation / kept;
-  Shape shape = graph.shape(op.weights), split = shape;
-  split.insert(split.begin() + axis + 1, 1);
-  std::vector<int64_t> after(5);
-  after[axis + 1] = spread - 1;
-  shape[axis] *= spread;
-  const ValueId stuffed = graph.Padded(graph.Reshaped(op.weights, split), {0, 0, 0, 0, 0}, after, op.weight_zero_point);
-  window.kernel = (window.kernel - 1) * spread + 1;
-  window.dilation = kept;
-  op.weights = graph.SlicedAlong(graph.Reshaped(stuffed, shape), axis, 0, window.kernel);
-  return graph.Add(std::move(op), type);
-}
-
-// Outputs `phases` apart read inputs `phases` apart, so each such set is a convolution with less dilation.
-ValueId SplitIntoPhases(Rewriter& graph, const Conv& op, const TensorType& type, int axis, int64_t phases) {
-  Join join;
-  for (int64_t phase = 0; phase < phases; ++phase) {
-    Conv part = op;
-    WindowAxis& window = AxisOf(part, axis);
-    const int64_t start = phase - window.pad_before, first = start - RoundDown(std::min<int64_t>(start, 0), phases);
-    part.input = graph.SlicedAlong(op.input, axis, first, CeilDiv(graph.shape(op.input)[axis] - first, phases), phases);
-    window.pad_before = (first - start) / phases;
-    window.dilation /= phases;
-    TensorType part_type = type;
-    part_type.shape[axis] = CeilDiv(type.shape[axis] - phase, phases);
-    join.pieces.push_back({graph.Add(std::move(part), part_type), UnitLattice(4)});
-    join.pieces.back().at.begin[axis] = phase;
-    join.pieces.back().at.step[axis] = phases;
-  }
-  return graph.Add(std::move(join), type);
+// Of a map and a kernel that are one column wide.
+ValueId WithAxesSwapped(Rewriter& graph, Conv op, const TensorType& type) {
+  const auto as_row = [](const Shape& shape) { return Shape{shape[0], 1, shape[1], shape[3]}; };
+  op.input = graph.Reshaped(op.input, as_row(graph.shape(op.input)));
+  op.weights = graph.Reshaped(op.weights, as_row(graph.shape(op.weights)));
+  std::swap(op.window.y, op.window.x);
+  op.folds_width = false;
+  return graph.Reshaped(graph.Add(std::move(op), {type.element, as_row(type.shape)}), type.shape);
 }
 
 // Each half of the taps along an axis, or with axis 3 of the input channels, and then the two together.
@@ -178,18 +149,11 @@ Result LegaliseConvWindow(Rewriter& graph, const Conv& op, const TensorType& typ
     const Result padded = PadInMemory(graph, op, type, true);
     return padded ? padded : OverPatches(graph, op, type);
   }
-  for (const int axis : {2, 1}) {
-    const WindowAxis& along = AxisOf(op, axis);
-    if (along.dilation <= (along.stride > kMaxStride ? 1 : kMaxDilation)) continue;
-    const int64_t kept = along.dilation % 2 == 0 && along.stride <= kMaxStride ? 2 : 1, phases = along.dilation / kept;
-    // Phases multiply the operations, and zeros the products. A small map is mostly the former.
-    constexpr int64_t kLeastPhaseLength = 4, kMostStuffedTaps = 16, kLeastWork = 1 << 19;
-    const bool is_large =
-        type.elements() * graph.shape(op.weights)[3] * window.taps() * (op.groups > 1 ? 8 : 1) >= kLeastWork;
-    const bool splits = along.stride == 1 && std::min(type.shape[axis], input[axis]) >= kLeastPhaseLength * phases &&
-                        (is_large || along.extent() > kMostStuffedTaps * kept);
-    return splits ? SplitIntoPhases(graph, op, type, axis, phases) : StuffWeights(graph, op, type, axis, kept);
-  }
+  if (Result undilated = ReduceDilation(graph, op, type)) return undilated;
+  // One column of pixels is also one row, along which a kernel may be far longer.
+  if (window.y.extent() > kMaxConvHeight && input[2] == 1 && type.shape[2] == 1 && window.x == WindowAxis{} &&
+      window.y.extent() <= kMaxConvArea)
+    return WithAxesSwapped(graph, op, type);
   if (Result padded = PadInMemory(graph, op, type, strides || (too_large && !dilates))) return padded;
   if (strides) return StrideIntoDepth(graph, op, type, window.x.stride > kMaxStride ? 2 : 1);
   if (!too_large && !too_deep) return std::nullopt;

@@ -14,7 +14,7 @@ std::optional<ValueId> FoldWidth(Rewriter& graph, const Conv& conv, const Tensor
   const WindowAxis &y = conv.window.y, &x = conv.window.x;
   if (conv.folds_width || conv.groups != 1 || x.kernel == 1 || x.dilation != 1 || input.depth() > 4 ||
       !graph.graph()[conv.weights].constant || y.stride > kMaxStride || x.stride > kMaxStride ||
-      y.dilation > kMaxDilation || y.extent() > kMaxConvHeight || x.kernel > kMaxConvHeight) {
+      y.dilation > kMaxDilation || y.extent() > kMaxConvHeight || y.extent() * x.kernel > kMaxConvArea) {
     return std::nullopt;
   }
   // Rough cycles for one output pixel. Each row of its window is now a short read of its own.
