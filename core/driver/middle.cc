@@ -6,7 +6,9 @@
 #include "core/graph/output_unit/output_unit.h"
 #include "core/graph/passes/edges.h"
 #include "core/graph/passes/passes.h"
+#include "core/layers/channels/dead_channels.h"
 #include "core/layers/channels/fold_channels.h"
+#include "core/layers/channels/group_pixels.h"
 #include "core/layers/lower/lower.h"
 #include "core/layers/lower/quick_copies.h"
 
@@ -37,8 +39,10 @@ class Attempt {
     Rewrite("tables", TableRules(simplifies()));
     Rewrite("fuse", FuseRules(simplifies()));
     const Prices prices(options_.target, options_.sram_budget_bytes);
+    OnGraph("dead-channels", [&] { return fmt::format("{} dropped", DropDeadChannels(graph())); });
     OnGraph("channels", [&] { return fmt::format("{} values remade", FoldChannelOrders(graph(), prices)); });
     Rewrite("fill-array", FillArrayRules());
+    OnGraph("group-pixels", [&] { return fmt::format("{} convolutions", GroupPixels(graph(), prices)); });
     Rewrite("output-unit", OutputUnitRules());
     Rewrite("split-windows", SplitWindowRules());
     Rewrite("legalise", LegaliseRules(simplifies()));

@@ -1,4 +1,4 @@
-// Shuffles and transposes give the reference's results, at a fraction of the cycles that plain copies take.
+// The passes that arrange channels and move data give the reference's results, in a fraction of the cycles.
 
 #include <gtest/gtest.h>
 
@@ -86,6 +86,46 @@ TEST(MacCopies, InterleaveWhatWouldBeWrittenElementByElement) {
   b[imaginary].quantization = b[real].quantization;
   EXPECT_LT(ShareLeftBy({"mac-copies"}, b.Finish({b.Concatenate({real, imaginary}, 2)}), "ethos-u55-128"), 0.25);
 }
+
+TEST(GroupPixels, AStemReadsPairsOfPixels) {
+  for (const ElementType type : {ElementType::kInt8, ElementType::kUint8}) {
+    ModelBuilder b;
+    const Bytes model = b.Finish({b.Conv(b.Input({1, 48, 64, 3}, type), 16, {6, 6, 2, 2})});
+    EXPECT_LT(ShareLeftBy({"group-pixels"}, model, "ethos-u55-128"), 0.7);
+  }
+}
+
+TEST(GroupPixels, ADepthwiseLayerOfTwoChannelsMakesSeveralPixelsAtOnce) {
+  ModelBuilder b;
+  const Bytes model = b.Finish({b.Depthwise(b.Input({1, 32, 128, 2}), {3, 3})});
+  EXPECT_LT(ShareLeftBy({"group-pixels"}, model, "ethos-u55-128"), 0.5);
+}
+
+// Gives the newest layer weights of zero, but where `is_live` holds for their index.
+void KeepWeights(ModelBuilder& b, bool (*is_live)(int64_t index)) {
+  tflite::Tensor weights = b[b.subgraph().operators.back().inputs[1]];
+  std::vector<int64_t> values;
+  for (const uint8_t byte : weights.data) values.push_back(is_live(std::ssize(values)) ? byte : 0);
+  weights.name.clear();
+  const int kept = b.Constant(weights, values);
+  b.subgraph().operators.back().inputs[1] = kept;
+}
+
+// The depth of the first layer, which has 32 channels of which 7 vary, when a kernel of this side reads them.
+int64_t DepthBefore(int64_t side, bool reads_all) {
+  ModelBuilder b;
+  const int inner = b.Conv(b.Input({1, 6, 5, 4}), 32);
+  KeepWeights(b, [](int64_t index) { return index / 4 % 5 == 0; });
+  const int result = b.Conv(b.Depthwise(inner, {1, 1}), 8, {side, side});
+  if (!reads_all) KeepWeights(b, [](int64_t index) { return index % 2 == 0; });
+  return Sound(b.Finish({result}), OptionsFor("ethos-u55-128")).report.layers.front().output_shape.back();
+}
+
+TEST(DeadChannels, ConstantOnesGoIntoTheBiasesOfTheirReader) { EXPECT_EQ(DepthBefore(1, true), 8); }
+
+TEST(DeadChannels, ConstantOnesStayBeforePadding) { EXPECT_EQ(DepthBefore(3, true), 32); }
+
+TEST(DeadChannels, UnreadOnesGo) { EXPECT_EQ(DepthBefore(3, false), 16); }
 
 }  // namespace
 }  // namespace carina

@@ -13,8 +13,10 @@ namespace carina {
 namespace {
 
 constexpr size_t kMaxOriginLength = 256;
-// Larger constants are told apart by their address alone, which spares reading them.
-constexpr size_t kMaxComparedBytes = 2048;
+// A constant is looked up by this many bytes from its middle, which spares reading large ones.
+constexpr size_t kHashedBytes = 2048;
+// Of the constants that agree in those bytes, only a few are read. The others are told apart by their address alone.
+constexpr size_t kMaxComparedConstants = 4;
 
 size_t IndexOf(ValueId value) { return static_cast<size_t>(value); }
 
@@ -65,19 +67,28 @@ class Sweep {
     std::optional<ValueId>& replacement = replacements_[IndexOf(value)];
     if (const std::optional<Tensor>& constant = graph_[value].constant; constant && !replacement) {
       const ByteView bytes = constant->bytes();
-      const size_t key =
-          bytes.size() > kMaxComparedBytes
-              ? std::hash<const void*>()(bytes.data())
-              : std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-      for (auto [same, end] = constants_.equal_range(key); same != end && !replacement; ++same) {
-        const Tensor& other = graph_[same->second].constant.value();
-        if (other.type() == constant->type() &&
-            (other.bytes().data() == bytes.data() || std::ranges::equal(other.bytes(), bytes)))
-          replacement = same->second;
+      const size_t hashed = std::min(bytes.size(), kHashedBytes);
+      const std::string_view middle(reinterpret_cast<const char*>(bytes.data()) + (bytes.size() - hashed) / 2, hashed);
+      const size_t by_content = std::hash<std::string_view>()(middle) + bytes.size();
+      const size_t by_address = std::hash<const void*>()(bytes.data());
+      replacement = FindConstant(by_address, *constant);
+      if (!replacement) replacement = FindConstant(by_content, *constant);
+      if (!replacement) {
+        const bool is_crowded = constants_.count(by_content) >= kMaxComparedConstants && bytes.size() > hashed;
+        replacement = constants_.emplace(is_crowded ? by_address : by_content, value)->second;
       }
-      if (!replacement) replacement = constants_.emplace(key, value)->second;
     }
     return replacement.value_or(value);
+  }
+
+  std::optional<ValueId> FindConstant(size_t key, const Tensor& constant) const {
+    for (auto [same, end] = constants_.equal_range(key); same != end; ++same) {
+      const Tensor& other = graph_[same->second].constant.value();
+      if (other.type() == constant.type() &&
+          (other.bytes().data() == constant.bytes().data() || std::ranges::equal(other.bytes(), constant.bytes())))
+        return same->second;
+    }
+    return std::nullopt;
   }
 
   bool Rewrite(const Operation& operation) {

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "core/base/overloaded.h"
-#include "core/graph/ir/tidy.h"
 #include "core/hardware/target/features.h"
 #include "core/layers/channels/picker.h"
+#include "core/layers/channels/remake.h"
 
 namespace carina {
 namespace {
@@ -49,7 +49,7 @@ auto Placed(const List& list, const std::vector<int64_t>& ranks, size_t size = 1
   return placed;
 }
 
-// Puts the operations back one by one. Every value stays defined as it was, and those that no reader needs then die.
+// Each shuffled value is remade from its selection, and dies if its readers go to the source themselves.
 class Folding {
  public:
   Folding(Graph& graph, const Prices& prices)
@@ -57,27 +57,15 @@ class Folding {
         builder_(graph),
         picker_(builder_, prices),
         // At this depth a one-hot convolution is as slow as a copy of single elements.
-        max_depth_(std::min<int64_t>(8 * prices.accelerator().macs, 2048)) {}
+        max_depth_(std::min<int64_t>(8 * prices.accelerator().macs, 2048)),
+        uses_(CountUses(graph)) {}
 
   int Run() {
-    uses_.resize(graph_.values.size());
-    const auto count = [this](ValueId value) { ++uses_[static_cast<size_t>(value)]; };
-    for (const Operation& operation : graph_.operations) ForEachOperand(operation.op, count);
-    for (const Port& output : graph_.outputs) count(output.value);
-    for (const Variable& variable : graph_.variables) count(variable.after);
-
-    for (Operation& operation : std::exchange(graph_.operations, {})) {
-      builder_.set_origin(operation.origin);
-      if (const std::optional<ValueId> value = Replacement(operation)) {
-        operation.op = Reshape{*value};
-        remade_[operation.result()] = *value;
-      }
-      for (const ValueId result : operation.results)
-        graph_[result].producer = static_cast<OpId>(graph_.operations.size());
-      graph_.operations.push_back(std::move(operation));
-    }
-    DropDeadOperations(graph_);
-    return static_cast<int>(remade_.size());
+    return Remake(builder_, [this](const Operation& operation) {
+      const std::optional<ValueId> value = Replacement(operation);
+      if (value) remade_[operation.result()] = *value;
+      return value;
+    });
   }
 
  private:
@@ -90,7 +78,6 @@ class Folding {
 
   // A value with the same bytes as the operation's result, if it should be made otherwise.
   std::optional<ValueId> Replacement(const Operation& operation) {
-    if (std::holds_alternative<Host>(operation.op)) return std::nullopt;
     const TensorType type = graph_[operation.result()].type;
     if (const auto* conv = std::get_if<Conv>(&operation.op); conv != nullptr && conv->groups == 1)
       return IntoWeights(*conv, type);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/math.h"
+#include "core/layers/channels/layer_outlines.h"
 
 namespace carina {
 namespace {
@@ -19,20 +20,6 @@ Range SpanOf(std::span<const int64_t> channels) {
   return CeilDiv(aligned.size(), kSliceDepth) == CeilDiv(tight.size(), kSliceDepth) ? aligned : tight;
 }
 
-// `depth` of the channels of a map, whose batches count as more rows.
-npu::Map MapOf(const TensorType& map, int64_t depth) {
-  const int64_t pixel_bytes = map.depth() * SizeOf(map.element);
-  return {{},         map.element, {map.shape[0] * map.shape[1], map.shape[2], depth}, 0, map.shape[2] * pixel_bytes,
-          pixel_bytes};
-}
-
-npu::Layer LayerOf(npu::Function function, const npu::Map& input, const npu::Map& output) {
-  return {.stages = {{function, {{input}}, {}, output.type}},
-          .shape = output.shape,
-          .output = output,
-          .wide_accumulators = function == npu::Function::kConv && SizeOf(input.type) == 2};
-}
-
 }  // namespace
 
 double Picker::CyclesOfPiece(const TensorType& source, Channels piece) {
@@ -40,9 +27,9 @@ double Picker::CyclesOfPiece(const TensorType& source, Channels piece) {
   const auto [known, is_new] =
       known_cycles_.try_emplace({source.elements(), source.depth(), SizeOf(source.element), inputs, outputs});
   if (!is_new) return known->second;
-  const npu::Map output = MapOf(source, outputs);
-  if (inputs == 0) return known->second = prices_.Cycles(LayerOf(npu::Function::kSumPool, output, output));
-  const npu::Layer layer = LayerOf(npu::Function::kConv, MapOf(source, inputs), output);
+  const npu::Map output = OutlineOfMap(source, outputs);
+  if (inputs == 0) return known->second = prices_.Cycles(OutlineOfLayer(npu::Function::kSumPool, output, output));
+  const npu::Layer layer = OutlineOfLayer(npu::Function::kConv, OutlineOfMap(source, inputs), output);
   const int64_t weight_bytes = OneHotWeightBytes(outputs);
   return known->second = prices_.Cycles(layer, weight_bytes) + prices_.FetchCycles(layer, weight_bytes);
 }
@@ -97,13 +84,11 @@ bool Picker::ShouldReadGaps(const Selection& selection, const Conv& conv, const 
   const TensorType input = graph_.type(conv.input);
   const int64_t weights = graph_.type(conv.weights).elements();
   const auto cycles = [&](int64_t depth) {
-    // A weight takes about a byte, and a zero between weights about two bits.
-    const int64_t weight_bytes = weights + weights / input.depth() * (depth - input.depth()) / 4;
+    const int64_t weight_bytes = EncodedBytes(weights, weights / input.depth() * (depth - input.depth()));
     TensorType read = input;
     read.shape[3] = depth;
-    npu::Layer layer = LayerOf(npu::Function::kConv, MapOf(read, depth), MapOf(result, result.depth()));
-    layer.window = conv.window;
-    layer.stages[0].requant = conv.requant;
+    const npu::Layer layer = OutlineOfLayer(npu::Function::kConv, OutlineOfMap(read, depth),
+                                            OutlineOfMap(result, result.depth()), conv.window, conv.requant);
     return std::max(prices_.Cycles(layer, weight_bytes), prices_.FetchCycles(layer, weight_bytes));
   };
   return cycles(SpanOf(sorted.channels).size()) <= BestPlan(sorted).cycles + cycles(input.depth());

@@ -66,6 +66,7 @@ std::span<const Step> MovementSteps();
 std::span<const Step> ShuffleSteps();
 std::span<const Step> OutputUnitSteps();
 std::span<const Step> LargeWindowSteps();
+std::span<const Step> IdleLaneSteps();
 std::span<const Step> RareSteps();
 
 int64_t Product(const Shape& shape);

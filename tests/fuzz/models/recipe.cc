@@ -15,7 +15,7 @@ namespace {
 const Step& DrawStep(Network& n, bool favours_layers) {
   std::vector<const Step*> tickets;
   for (const std::span<const Step> steps : {LayerSteps(), ArithmeticSteps(), MovementSteps(), OutputUnitSteps(),
-                                            ShuffleSteps(), LargeWindowSteps(), RareSteps()}) {
+                                            ShuffleSteps(), LargeWindowSteps(), IdleLaneSteps(), RareSteps()}) {
     const int factor = favours_layers && steps.data() == LayerSteps().data() ? 4 : 1;
     for (const Step& step : steps) tickets.insert(tickets.end(), step.weight * factor, &step);
   }
