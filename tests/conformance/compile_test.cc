@@ -53,11 +53,7 @@ struct KnownRefusal {
 };
 constexpr KnownRefusal kKnownRefusals[] = {
     {"person_detect_precompiled", "u55-(32|64|128)|u[68]5", "already compiled"},
-    {"tosa_conv2d_int16_two_rescales", "u[56]5", "can need more than 32 bits"},
-    {"tosa_conv2d_int16_two_rescales", "u85", "does not compute on int64"},
-    {"tosa_intdiv_constant_divisors", "u[56]5", "divides only by one constant"},
-    {"tosa_matmul_int16_long_rows", "u[56]5", "cannot hold its int16 sums"},
-    {"tosa_intdiv", "u[56]5", "divides only by one constant"},
+    {"tosa_intdiv", "u[56]5", "divides only by constants"},
     {"tosa_while_loop", "u[56]5", "needs an Ethos-U85"},
 };
 

@@ -243,15 +243,6 @@ TEST(OperatorsPage, IsCurrent) {
       << "replace the tables of docs/operators.md by the output of `carina ops --markdown`";
 }
 
-TEST(TfliteImport, AnInt8ConcatenationOfUnequalScalesStaysOnTheCpu) {
-  ModelBuilder b;
-  const int x = b.Input({4}), y = b.Input({4});
-  b[x].quantization = {{0.05F}, {0}};
-  b[y].quantization = {{0.5F}, {0}};
-  const int joined = b.Add("CONCATENATION", {x, y}, {.shape = {8}, .quantization = b[x].quantization});
-  EXPECT_THAT(ImportedFile(b.Finish({joined})).First<Host>().reason, HasSubstr("another scale or zero point"));
-}
-
 TEST(TfliteImport, ABiasThatCouldOverflowItsSumStaysOnTheCpu) {
   for (const int64_t value : {INT64_MIN, int64_t{1} << 47}) {
     ModelBuilder b;

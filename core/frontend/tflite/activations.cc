@@ -6,16 +6,16 @@
 
 #include "core/base/math.h"
 #include "core/frontend/common/fixed_point.h"
+#include "core/frontend/tflite/float_islands.h"
 #include "core/frontend/tflite/float_kernels.h"
 #include "core/frontend/tflite/node.h"
 
 namespace carina {
 namespace {
 
-// The result is a function of the input less its zero point, and gets its own zero point afterwards.
+// Of 8-bit data. The result is a function of the input less its zero point, and gets its own zero point afterwards.
 void SetByTable(Node& node, const std::function<int64_t(int64_t)>& function) {
   const Quantized x = node.QuantizedIn(0), y = node.QuantizedOutLike(x);
-  if (SizeOf(x.type) != 1) throw Unsupported("it has no NPU form for int16 data").Remedy("use int8 for this operator");
   node.Set(Copy(x.value).Through(
       TableOf(x.type, y.type, [&](int64_t v) { return function(v - x.zero_point) + y.zero_point; })));
 }
@@ -33,8 +33,18 @@ void SetByRealFunction(Node& node, const std::function<float(float)>& function) 
 
 void ImportByFloatKernel(Node& node) { SetByRealFunction(node, FloatFunctionOf(node.op())); }
 
+// Where TFLite has no int16 kernel, the standard is what its converter writes: DEQUANTIZE, the function, and QUANTIZE.
+void ImportAsFloatIsland(Node& node) {
+  const Quantized x = node.QuantizedIn(0), y = node.QuantizedOutLike(x);
+  const std::function<float(float)> function = FloatFunctionOf(node.op());
+  std::vector<int64_t> results = AllValuesOf(x.type).Values();
+  for (int64_t& v : results)
+    v = Saturate(RoundToInt(function(x.scale * static_cast<float>(v - x.zero_point)) / y.scale) + y.zero_point, y.type);
+  node.Set(ThroughFunction(node, x.value, Tensor::FromValues({y.type, {std::ssize(results)}}, results)));
+}
+
 void ImportGelu(Node& node) {
-  node.Value(0, {tflite::ElementType::kInt8, tflite::ElementType::kUint8});
+  if (node.In(0).type == tflite::ElementType::kInt16) return ImportAsFloatIsland(node);
   ImportByFloatKernel(node);
 }
 
@@ -84,6 +94,7 @@ void ImportSigmoidal(Node& node) {
 
 void ImportHardSwish(Node& node) {
   const Quantized x = node.QuantizedIn(0), y = node.QuantizedOutLike(x);
+  if (x.type == DataType::kInt16) return ImportAsFloatIsland(node);
   const Multiplier output = MultiplierOf(x.scale / 128 / y.scale), gate = MultiplierOf(x.scale / 128 / (3.0F / 32768));
   // TFLite's integer kernel refuses so fine an output scale, so the function itself is the standard.
   if (output.exponent > 0) return ImportByFloatKernel(node);
@@ -185,8 +196,8 @@ std::span<const TfliteImporter> ActivationImporters() {
   static constexpr TfliteImporter kImporters[] = {
       {"ABS", ImportAbs, "8, 16 and 32 bits"},
       {"EXP", ImportByFloatKernel, "8 and 16 bits"},
-      {"GELU", ImportGelu, "8 bits"},
-      {"HARD_SWISH", ImportHardSwish, "8 bits"},
+      {"GELU", ImportGelu, "8 and 16 bits"},
+      {"HARD_SWISH", ImportHardSwish, "8 and 16 bits"},
       {"LEAKY_RELU", ImportLeakyRelu, "8 and 16 bits; any slope"},
       {"LOG", ImportLog, "8 and 16 bits"},
       {"LOGISTIC", ImportSigmoidal<Table::Kind::kSigmoid>, "8 and 16 bits"},

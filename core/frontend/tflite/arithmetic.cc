@@ -88,12 +88,15 @@ void ImportSquaredDifference(Node& node) {
     return node.Set(difference * difference);
   }
   const auto [a, b, result] = OperandsWithScales(node);
-  if (SizeOf(a.type) != 1) throw Unsupported("it has no NPU form for int16 data").Remedy("use SUB and MUL");
-  // Each operand is at most 255 * 64, so the difference fits int16.
-  constexpr int kHeadroomBits = 7;
+  const bool is_wide = SizeOf(a.type) == 2;
+  if (is_wide && (a.zero_point != 0 || b.zero_point != 0)) throw Unsupported("its int16 zero points are not 0");
+  // An 8-bit operand is at most 255 * 64, so the difference fits int16. Only TFLite Micro has a kernel for int16, where
+  // the difference can reach 32768.
+  const int headroom_bits = is_wide ? 0 : 7;
   const double unit = 2.0 * std::max(a.scale, b.scale);
-  const Expr difference = InCommonUnits(Kind::kSub, a, b, kHeadroomBits).As(DataType::kInt16);
-  const Scale scale = ScaleOf(unit * unit / (static_cast<double>(Pow2(2 * kHeadroomBits)) * result.scale));
+  const Expr difference =
+      InCommonUnits(Kind::kSub, a, b, headroom_bits).As(is_wide ? DataType::kInt32 : DataType::kInt16);
+  const Scale scale = ScaleOf(unit * unit / (static_cast<double>(Pow2(2 * headroom_bits)) * result.scale));
   node.Set((difference * difference).As(result.type).With(node.Requantization(scale)));
 }
 
@@ -171,7 +174,7 @@ std::span<const TfliteImporter> ArithmeticImporters() {
       {"ADD", ImportSum<Kind::kAdd>, "8, 16 and 32 bits"},
       {"SUB", ImportSum<Kind::kSub>, "8, 16 and 32 bits"},
       {"MUL", ImportMul, "8, 16 and 32 bits"},
-      {"SQUARED_DIFFERENCE", ImportSquaredDifference, "8 and 32 bits"},
+      {"SQUARED_DIFFERENCE", ImportSquaredDifference, "8, 16 and 32 bits"},
       {"DIV", ImportDiv, "8 and 32 bits"},
       {"FLOOR_DIV", ImportFloorDivision<false>, "int32"},
       {"FLOOR_MOD", ImportFloorDivision<true>, "int32"},

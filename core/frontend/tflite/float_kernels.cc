@@ -41,6 +41,19 @@ BinaryFunction BinaryFunctionOf(std::string_view type) {
   return kFunctions.contains(type) ? kFunctions.at(type) : nullptr;
 }
 
+// They give 1 or 0.
+BinaryFunction RelationOf(std::string_view type) {
+  static const std::map<std::string_view, BinaryFunction> kRelations = {
+      {"EQUAL", [](float a, float b) { return a == b ? 1.0F : 0.0F; }},
+      {"NOT_EQUAL", [](float a, float b) { return a != b ? 1.0F : 0.0F; }},
+      {"GREATER", [](float a, float b) { return a > b ? 1.0F : 0.0F; }},
+      {"GREATER_EQUAL", [](float a, float b) { return a >= b ? 1.0F : 0.0F; }},
+      {"LESS", [](float a, float b) { return a < b ? 1.0F : 0.0F; }},
+      {"LESS_EQUAL", [](float a, float b) { return a <= b ? 1.0F : 0.0F; }},
+  };
+  return kRelations.contains(type) ? kRelations.at(type) : nullptr;
+}
+
 float Activated(float v, int64_t activation) {
   if (activation == tflite::kRelu) return std::max(v, 0.0F);
   if (activation == tflite::kRelu6) return std::clamp(v, 0.0F, 6.0F);
@@ -95,7 +108,7 @@ std::optional<Tensor> RunL2Pool(const tflite::Options& options, const Tensor& in
 std::optional<Tensor> RunToInteger(const tflite::Operator& op, const Tensor& input, const tflite::Tensor& result) {
   const DataType type = GraphTypeOf(result).element;
   const bool quantizes = op.type == "QUANTIZE" && result.quantization.scales.size() == 1;
-  if (!IsInteger(type) || (!quantizes && op.type != "CAST")) return std::nullopt;
+  if (!IsInteger(type) || (!quantizes && op.type != "CAST" && !IsComparison(op))) return std::nullopt;
   std::vector<int64_t> values(input.type().elements());
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     const float v = FloatAt(input, i);
@@ -148,6 +161,14 @@ std::function<float(float)> FloatFunctionOf(const tflite::Operator& op) {
   return kFunctions.contains(op.type) ? kFunctions.at(op.type) : nullptr;
 }
 
+bool IsComparison(const tflite::Operator& op) { return RelationOf(op.type) != nullptr; }
+
+std::vector<float> FloatsOf(const Tensor& tensor) {
+  std::vector<float> values(tensor.type().elements());
+  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = FloatAt(tensor, i);
+  return values;
+}
+
 std::optional<Tensor> RunFloatKernel(std::span<const DeclaredTensor> tensors, const tflite::Operator& op,
                                      std::span<const Tensor> inputs) {
   if (op.is_newer() || inputs.empty() || op.outputs.size() != 1 || std::ranges::count(op.inputs, tflite::kOmitted) != 0)
@@ -155,6 +176,11 @@ std::optional<Tensor> RunFloatKernel(std::span<const DeclaredTensor> tensors, co
   const tflite::Tensor& result = tensors[op.outputs[0]];
   const bool from_float =
       std::ranges::all_of(inputs, [](const Tensor& input) { return input.type().element == DataType::kFloat32; });
+  if (IsComparison(op)) {
+    if (!from_float || inputs.size() != 2) return std::nullopt;
+    const std::optional<Tensor> verdicts = RunBinary(RelationOf(op.type), tflite::kNoActivation, inputs[0], inputs[1]);
+    return verdicts ? RunToInteger(op, *verdicts, result) : std::nullopt;
+  }
   if (result.type != tflite::ElementType::kFloat32)
     return from_float ? RunToInteger(op, inputs[0], result) : std::nullopt;
   if (!from_float) return RunToFloat(op, inputs[0], tensors[op.inputs[0]]);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/frontend/tflite/float_islands.h"
 #include "core/frontend/tflite/node.h"
 #include "core/frontend/tflite/obstacles.h"
 #include "core/graph/ir/tidy.h"
@@ -79,8 +80,9 @@ class SubgraphImporter {
     try {
       Node node(scope_, index);
       RespectOptions(node);
-      if (!FoldFloats(node)) ImporterOf(node).import(node);
-      node.Expect(std::count(node.results.begin(), node.results.end(), std::nullopt) == 0, "it has too many outputs");
+      if (!FoldFloats(node) && !ImportOrderOfIslands(node)) ImporterOf(node).import(node);
+      for (int k = 0; k < node.output_count(); ++k)
+        node.Expect(node.results[k] || node.Out(k).elements() == 0, "it has too many outputs");
       FoldConstantsFrom(graph(), operations);
       Commit(node);
     } catch (const Unsupported& refusal) {
@@ -191,8 +193,8 @@ const std::vector<TfliteImporter>& TfliteImporters() {
   static const std::vector<TfliteImporter> kAll = [] {
     std::vector<TfliteImporter> all;
     for (const auto family : {ActivationImporters(), ArithmeticImporters(), ConversionImporters(), IndexingImporters(),
-                              LayerImporters(), LogicImporters(), MovementImporters(), RecurrentImporters(),
-                              ReductionImporters(), ResizeImporters(), RowImporters()}) {
+                              LayerImporters(), LogicImporters(), MovementImporters(), RankingImporters(),
+                              RecurrentImporters(), ReductionImporters(), ResizeImporters(), RowImporters()}) {
       all.insert(all.end(), family.begin(), family.end());
     }
     std::ranges::sort(all, {}, &TfliteImporter::type);

@@ -6,6 +6,7 @@
 
 #include "core/base/math.h"
 #include "core/frontend/common/layers.h"
+#include "core/frontend/common/moving_window.h"
 #include "core/frontend/tflite/node.h"
 #include "core/frontend/tflite/strided_slice.h"
 
@@ -16,7 +17,33 @@ int64_t CountOf(const Shape& shape, int begin, int end) {
   return ElementCount(std::span(shape).subspan(begin, end - begin));
 }
 
+// Of an input that has a start for each axis of the first, at run time.
+ValueId StartsOf(const Node& node, int input) {
+  GraphBuilder& b = node.builder();
+  node.Value(input, {tflite::ElementType::kInt32, tflite::ElementType::kInt64});
+  node.Expect(node.In(input).elements() == node.In(0).rank(), "it has {} starts for {} axes", node.In(input).elements(),
+              node.In(0).rank());
+  return b.Reshaped(node.Narrowed(input), {node.In(0).rank()});
+}
+
+void ImportMovingSlice(Node& node) {
+  const Shape &shape = node.In(0).shape, size = node.Ints(2, "size", node.In(0).rank());
+  if (std::ranges::count(size, -1) > 0)
+    throw Unsupported("its size depends on its begin, which it computes at run time").Remedy("give every size");
+  node.Expect(std::ranges::min(size) >= 1 && std::ranges::equal(size, shape, std::less_equal()),
+              "its window {} does not fit into {}", ShapeText(size), ShapeText(shape));
+  // The NPU passes over all of the input a few times. Leaving it costs about as much as that does for a small one.
+  constexpr int64_t kSmallElements = 4096, kMostInputsPerResult = 4;
+  if (node.In(0).elements() > kSmallElements + kMostInputsPerResult * ElementCount(size)) {
+    throw Unsupported("its begin is computed at run time, and the CPU copies so small a part of its input quicker")
+        .Remedy("make the begin constant");
+  }
+  const ValueId input = node.UpTo32Bits(0);
+  node.Set(MovingWindow(node.builder(), input, StartsOf(node, 1), size));
+}
+
 void ImportSlice(Node& node) {
+  if (node.In(0).rank() > 0 && !node.Constant(1)) return ImportMovingSlice(node);
   const Shape& shape = node.In(0).shape;
   Lattice at = UnitLattice(shape.size());
   at.begin = node.Ints(1, "begin", node.In(0).rank());
@@ -82,6 +109,16 @@ void ImportGather(Node& node) {
   const ValueId values = b.Reshaped(input, {batch * outer, shape[axis], CountOf(shape, axis + 1, rank)});
   const ValueId repeated = b.Broadcast(b.Reshaped(indices, {batch, 1, count}), {batch, outer, count});
   node.Set(b.Reshaped(Gathered(b, values, b.Reshaped(repeated, {batch * outer, count})), result));
+}
+
+void ImportEmbeddingLookup(Node& node) {
+  GraphBuilder& b = node.builder();
+  const ValueId table = node.Value(1, {node.Out().type});
+  node.Expect(node.In(0).rank() == 1 && node.In(1).rank() >= 2, "it needs a vector of indices and a table of rows");
+  Shape result = node.In(1).shape;
+  const int64_t rows = std::exchange(result[0], node.In(0).elements());
+  const ValueId values = b.Reshaped(table, {1, rows, node.In(1).elements() / rows});
+  node.Set(b.Reshaped(Gathered(b, values, b.Reshaped(IndicesOf(node, 0), {1, result[0]})), result));
 }
 
 // The leading axes of `shape` that the last axis of the indices addresses.
@@ -158,6 +195,10 @@ void ImportDynamicUpdateSlice(Node& node) {
   const ValueId whole = node.Value(0), update = node.Value(1, {node.In(0).type});
   node.Expect(std::ranges::equal(node.In(1).shape, node.In(0).shape, std::less_equal()),
               "its update {} does not fit into {}", ShapeText(node.In(1).shape), ShapeText(node.In(0).shape));
+  if (node.In(0).rank() > 0 && !node.Constant(2)) {
+    node.UpTo32Bits(0);
+    return node.Set(WithMovingWindow(node.builder(), whole, update, StartsOf(node, 2)));
+  }
   node.Set(Updated(node.builder(), whole, update, node.Ints(2, "start", node.In(0).rank()), 0));
 }
 
@@ -165,12 +206,13 @@ void ImportDynamicUpdateSlice(Node& node) {
 
 std::span<const TfliteImporter> IndexingImporters() {
   static constexpr TfliteImporter kImporters[] = {
-      {"SLICE", ImportSlice, "any integer type; constant bounds", true},
+      {"SLICE", ImportSlice, "any integer type; a constant size, and a constant or run-time begin", true},
       {"STRIDED_SLICE", ImportStridedSlice, "any integer type; constant bounds, any strides and masks", true},
       {"GATHER", ImportGather, "any integer type; constant or run-time indices", true},
       {"GATHER_ND", ImportGatherNd, "any integer type; constant or run-time indices", true},
+      {"EMBEDDING_LOOKUP", ImportEmbeddingLookup, "any integer type, which the result keeps", true},
       {"SCATTER_ND", ImportScatterNd, "any integer type; constant, distinct indices", true},
-      {"DYNAMIC_UPDATE_SLICE", ImportDynamicUpdateSlice, "any integer type; a constant start", true},
+      {"DYNAMIC_UPDATE_SLICE", ImportDynamicUpdateSlice, "any integer type; a constant or run-time start", true},
   };
   return kImporters;
 }

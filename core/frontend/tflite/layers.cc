@@ -163,14 +163,18 @@ void ImportBatchMatMul(Node& node) {
           std::ranges::equal(left_batch, right_batch, [](int64_t m, int64_t n) { return m == n || m == 1 || n == 1; }),
       "the shapes {} and {} cannot be multiplied", ShapeText(left), ShapeText(right));
   const LayerInputs at{.bias = -1, .channel_axis = -1, .is_dense = true};
-  node.Set(ImportLayer(node, at, columns, [&](Factors factors, const Requant& requant, DataType type) {
+  const auto multiply = [&](Factors factors, const Requant& requant, DataType type) {
     Shape result = BroadcastShape(left_batch, right_batch);
     factors.input = AsBatch(b, factors.input, adjoint_left, result);
     factors.weights =
         AsBatch(b, factors.weights, !adjoint_right, ElementCount(right_batch) == 1 ? right_batch : result);
     result.insert(result.end(), {rows, columns});
     return b.Reshaped(BatchedDense(b, factors, requant, type), result);
-  }));
+  };
+  if (node.Out().type != ElementType::kInt32) return node.Set(ImportLayer(node, at, columns, multiply));
+  // For an int32 result TFLite multiplies the stored values, whatever their scales and zero points.
+  const Factors stored{node.Value(0, {ElementType::kInt8}), node.Value(1, {ElementType::kInt8})};
+  node.Set(multiply(stored, {}, DataType::kInt32));
 }
 
 }  // namespace
@@ -181,7 +185,8 @@ std::span<const TfliteImporter> LayerImporters() {
       {"DEPTHWISE_CONV_2D", ImportDepthwise, "8 and 16 bits; any stride, dilation and depth multiplier"},
       {"TRANSPOSE_CONV", ImportTransposeConv, "8 and 16 bits; one convolution for each phase of the strides"},
       {"FULLY_CONNECTED", ImportFullyConnected, "8 and 16 bits; int4, int8 or run-time weights"},
-      {"BATCH_MATMUL", ImportBatchMatMul, "8 and 16 bits; much faster with a constant int8 right side"},
+      {"BATCH_MATMUL", ImportBatchMatMul,
+       "8 and 16 bits, or int8 with an int32 result; much faster with a constant int8 right side"},
   };
   return kImporters;
 }

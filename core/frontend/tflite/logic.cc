@@ -39,7 +39,8 @@ bool ComparesAsStored(const Node& node) {
 template <Elementwise::Kind kRelation, bool kSwapped = false>
 void ImportComparison(Node& node) {
   node.ExpectBroadcast({0, 1});
-  Operand a{node.UpTo32Bits(0)}, b{node.Value(1, {node.In(0).type})};
+  node.Value(1, {node.In(0).type});
+  Operand a{node.Narrowed(0)}, b{node.Narrowed(1)};
   if (!ComparesAsStored(node)) {
     a = ComparedOperand(node, 0);
     b = ComparedOperand(node, 1);
@@ -77,13 +78,15 @@ void ImportSelect(Node& node) {
 std::span<const TfliteImporter> LogicImporters() {
   using enum Elementwise::Kind;
   static constexpr std::string_view kAnyWidth = "bool, and 8, 16 and 32 bits";
+  static constexpr std::string_view kCompared =
+      "bool, and 8, 16 and 32 bits; int64 indices; float32 functions of 8- or 16-bit tensors";
   static constexpr TfliteImporter kImporters[] = {
-      {"EQUAL", ImportComparison<kEqual>, kAnyWidth},
-      {"NOT_EQUAL", ImportComparison<kNotEqual>, kAnyWidth},
-      {"GREATER", ImportComparison<kGreater>, kAnyWidth},
-      {"GREATER_EQUAL", ImportComparison<kGreaterEqual>, kAnyWidth},
-      {"LESS", ImportComparison<kGreater, true>, kAnyWidth},
-      {"LESS_EQUAL", ImportComparison<kGreaterEqual, true>, kAnyWidth},
+      {"EQUAL", ImportComparison<kEqual>, kCompared},
+      {"NOT_EQUAL", ImportComparison<kNotEqual>, kCompared},
+      {"GREATER", ImportComparison<kGreater>, kCompared},
+      {"GREATER_EQUAL", ImportComparison<kGreaterEqual>, kCompared},
+      {"LESS", ImportComparison<kGreater, true>, kCompared},
+      {"LESS_EQUAL", ImportComparison<kGreaterEqual, true>, kCompared},
       {"LOGICAL_AND", ImportConnective<kMin>, "bool"},
       {"LOGICAL_OR", ImportConnective<kMax>, "bool"},
       {"LOGICAL_NOT", ImportLogicalNot, "bool"},

@@ -49,7 +49,8 @@ void ImportBroadcastArgs(Node& node) {
   node.Set(node.builder().Constant({node.OutType().element, {std::ssize(joint)}}, joint));
 }
 
-// TFLite rescales the uint8 inputs of a concatenation, in single precision. It refuses int8 ones, and copies int16.
+// TFLite rescales the uint8 inputs of a concatenation, in single precision, and copies int16. It refuses int8 ones, so
+// those get the QUANTIZE that its converter would have put before them.
 ValueId InUnitsOfResult(const Node& node, int input) {
   const ValueId value = node.Value(input, {node.Out().type});
   const tflite::Tensor &from = node.In(input), &to = node.Out();
@@ -57,8 +58,8 @@ ValueId InUnitsOfResult(const Node& node, int input) {
       (from.scale() == to.scale() && from.zero_point() == to.zero_point()))
     return value;
   if (from.type == tflite::ElementType::kInt8) {
-    throw Unsupported("its int8 input '{}' has another scale or zero point than its result", from.name)
-        .Remedy("put a QUANTIZE before it, as the runtime needs too");
+    const Quantized x = node.QuantizedIn(input), y = node.QuantizedOut();
+    return Copy(x.centred()).Scaled(ScaleOf(double{x.scale} / y.scale)).Offset(y.zero_point).Emit(node.builder());
   }
   if (from.type != tflite::ElementType::kUint8) return value;
   const float ratio = from.scale() * (1 / to.scale()), offset = static_cast<float>(-from.zero_point()) * ratio;
@@ -66,6 +67,20 @@ ValueId InUnitsOfResult(const Node& node, int input) {
     return RoundToInt(std::fma(static_cast<float>(v), ratio, offset)) + to.zero_point();
   });
   return Copy(value).Through(table).Emit(node.builder());
+}
+
+// Checks the shapes too.
+int ConcatenationAxis(const Node& node) {
+  Shape rest = node.Out().shape;
+  const int axis = node.Axis(node.options().Int("axis"), node.Out().rank());
+  for (int k = 0; k < node.input_count(); ++k) {
+    Shape shape = node.In(k).shape;
+    if (shape.size() == rest.size()) rest[axis] -= std::exchange(shape[axis], node.Out().shape[axis]);
+    node.Expect(shape == node.Out().shape, "input {} has the shape {}, which does not suit the result's {}", k,
+                ShapeText(node.In(k).shape), ShapeText(node.Out().shape));
+  }
+  node.Expect(rest[axis] == 0, "its inputs do not add up to the shape {}", ShapeText(node.Out().shape));
+  return axis;
 }
 
 void ImportConcatenation(Node& node) {
@@ -100,10 +115,13 @@ void SetParts(Node& node, int input, int axis, std::vector<int64_t> sizes) {
   if (const auto rest = std::ranges::find(sizes, -1); rest != sizes.end()) {
     *rest = total - (std::reduce(sizes.begin(), sizes.end()) + 1);
   }
-  node.Expect(std::reduce(sizes.begin(), sizes.end()) == total && std::ranges::min(sizes) > 0,
+  node.Expect(std::reduce(sizes.begin(), sizes.end()) == total && std::ranges::min(sizes) >= 0,
               "it cannot split {} elements into the parts {}", total, ShapeText(sizes));
   int64_t begin = 0;
   for (int k = 0; k < node.output_count(); ++k) {
+    // An empty part needs no value.
+    node.Expect(sizes[k] > 0 || node.Out(k).elements() == 0, "its part {} is empty, but that result is not", k);
+    if (sizes[k] == 0) continue;
     node.Set(node.builder().SlicedAlong(whole, axis, std::exchange(begin, begin + sizes[k]), sizes[k]), k);
   }
 }
@@ -309,19 +327,6 @@ void ImportBatchToSpace(Node& node) {
 
 }  // namespace
 
-int ConcatenationAxis(const Node& node) {
-  Shape rest = node.Out().shape;
-  const int axis = node.Axis(node.options().Int("axis"), node.Out().rank());
-  for (int k = 0; k < node.input_count(); ++k) {
-    Shape shape = node.In(k).shape;
-    if (shape.size() == rest.size()) rest[axis] -= std::exchange(shape[axis], node.Out().shape[axis]);
-    node.Expect(shape == node.Out().shape, "input {} has the shape {}, which does not suit the result's {}", k,
-                ShapeText(node.In(k).shape), ShapeText(node.Out().shape));
-  }
-  node.Expect(rest[axis] == 0, "its inputs do not add up to the shape {}", ShapeText(node.Out().shape));
-  return axis;
-}
-
 std::span<const TfliteImporter> MovementImporters() {
   static constexpr std::string_view kAnyType = "any integer type";
   static constexpr TfliteImporter kImporters[] = {
@@ -333,7 +338,7 @@ std::span<const TfliteImporter> MovementImporters() {
       {"RANK", ImportShape, "folded"},
       {"RANGE", ImportRange, "folded; integers that follow from constants and shapes"},
       {"BROADCAST_ARGS", ImportBroadcastArgs, "folded"},
-      {"CONCATENATION", ImportConcatenation, "any integer type; uint8 inputs are rescaled", true},
+      {"CONCATENATION", ImportConcatenation, "any integer type; 8-bit inputs are rescaled", true},
       {"PACK", ImportPack, kAnyType, true},
       {"UNPACK", ImportUnpack, kAnyType, true},
       {"SPLIT", ImportSplit, kAnyType, true},

@@ -30,6 +30,33 @@ Shape WithoutUnitAxes(Shape shape) {
   return shape;
 }
 
+// An int64 value made again as an int32, if it is a constant, an index or a widened value that has only been moved.
+std::optional<ValueId> AsInt32(GraphBuilder& b, ValueId value, int depth = 0) {
+  constexpr int kMaxDepth = 16;
+  const TensorType narrow{DataType::kInt32, b.shape(value)};
+  if (b.element(value) != DataType::kInt64 || depth > kMaxDepth) return std::nullopt;
+  if (const std::optional<Tensor> constant = b.constant(value)) {
+    const std::vector<int64_t> values = constant->Values();
+    if (std::ranges::min(values) < INT32_MIN || std::ranges::max(values) > INT32_MAX) return std::nullopt;
+    return b.Constant(narrow, values);
+  }
+  const std::optional<OpId> producer = b.graph()[value].producer;
+  if (!producer) return std::nullopt;
+  Op op = b.graph()[*producer].op;
+  const auto* reduce = std::get_if<Reduce>(&op);
+  const auto* rescale = std::get_if<Rescale>(&op);
+  if ((reduce != nullptr && reduce->kind >= Reduce::Kind::kArgMax) ||
+      (rescale != nullptr && rescale->requant == Requant{}))
+    return b.Add(std::move(op), narrow);
+  if (!std::holds_alternative<Reshape>(op) && !std::holds_alternative<Slice>(op) &&
+      !std::holds_alternative<Transpose>(op))
+    return std::nullopt;
+  const std::optional<ValueId> input = AsInt32(b, OperandsOf(op)[0], depth + 1);
+  if (!input) return std::nullopt;
+  ForEachOperand(op, [moved = *input](ValueId& operand) { operand = moved; });
+  return b.Add(std::move(op), narrow);
+}
+
 }  // namespace
 
 bool IsIntegerData(ElementType type) {
@@ -98,6 +125,11 @@ ValueId Node::Value(int input, std::initializer_list<ElementType> types) const {
 ValueId Node::UpTo32Bits(int input) const {
   using enum ElementType;
   return Value(input, {kBool, kInt8, kUint8, kInt16, kInt32});
+}
+
+ValueId Node::Narrowed(int input) const {
+  const std::optional<ValueId> narrow = AsInt32(builder(), Value(input));
+  return narrow ? *narrow : UpTo32Bits(input);
 }
 
 ValueId Node::Ranked(int input, int rank) const {

@@ -61,7 +61,9 @@ class Node {
   ValueId Value(int input, std::initializer_list<tflite::ElementType> types = {}) const;
   // The same, of any type but int4 and int64.
   ValueId UpTo32Bits(int input) const;
-  // The same, of the given rank.
+  // The same, or as int32 an int64 input that is known to fit, such as the result of an ARG_MAX.
+  ValueId Narrowed(int input) const;
+  // An input of the given rank.
   ValueId Ranked(int input, int rank) const;
   std::optional<Tensor> Constant(int input) const;
   // The values of an int32 or int64 input that must be constant, and have `count` of them if that is given.
@@ -129,13 +131,11 @@ std::span<const TfliteImporter> IndexingImporters();
 std::span<const TfliteImporter> LayerImporters();
 std::span<const TfliteImporter> LogicImporters();
 std::span<const TfliteImporter> MovementImporters();
+std::span<const TfliteImporter> RankingImporters();
 std::span<const TfliteImporter> RecurrentImporters();
 std::span<const TfliteImporter> ReductionImporters();
 std::span<const TfliteImporter> ResizeImporters();
 std::span<const TfliteImporter> RowImporters();
-
-// Checks the shapes of a CONCATENATION, and gives its axis.
-int ConcatenationAxis(const Node& node);
 
 // Whether the graph can compute with a type.
 bool IsIntegerData(tflite::ElementType type);

@@ -54,7 +54,7 @@ void Obstacles::Check(int index) const {
     throw Unsupported("the shape of an operand is not known before the model runs");
   for (const int output : op.outputs) {
     const tflite::Tensor& result = subgraph_.tensors[output];
-    if (result.elements() == 0) throw Unsupported("its result is empty");
+    if (result.elements() == 0 && op.type != "SPLIT_V") throw Unsupported("its result is empty");
     if (result.is_variable) throw Unsupported("it writes the variable '{}'", result.name);
     if (!IsIntegerData(result.type) || !IsInteger(GraphTypeOf(result).element))
       throw Unsupported("it has no NPU form for {} data", NameOf(result.type));

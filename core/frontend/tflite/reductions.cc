@@ -148,8 +148,10 @@ std::span<const TfliteImporter> ReductionImporters() {
       {"REDUCE_ANY", ImportExtreme<kMax>, "bool; any axes"},
       {"REDUCE_ALL", ImportExtreme<kMin>, "bool; any axes"},
       {"REDUCE_PROD", ImportProduct, "8, 16 and 32 bits; adjacent axes, while partial products fit 32 bits"},
-      {"ARG_MAX", ImportArgExtreme<kArgMax>, "any axis; an int32 or int64 result"},
-      {"ARG_MIN", ImportArgExtreme<kArgMin>, "any axis; an int32 or int64 result"},
+      {"ARG_MAX", ImportArgExtreme<kArgMax>,
+       "any axis; an int32 or int64 result; also of a float32 function of an 8- or 16-bit tensor"},
+      {"ARG_MIN", ImportArgExtreme<kArgMin>,
+       "any axis; an int32 or int64 result; also of a float32 function of an 8- or 16-bit tensor"},
   };
   return kImporters;
 }

@@ -1,6 +1,7 @@
 #include "core/frontend/tosa/functions.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/frontend/tosa/import.h"
@@ -36,9 +37,22 @@ Module::Function FunctionOf(const tosa::Block& block) {
   return function;
 }
 
+// An application reads its outputs elsewhere than it writes its inputs, so a tensor that is both needs a copy.
+void CopyInputsThatAreOutputs(tosa::Block& block) {
+  std::vector<bool> is_input(block.tensors.size());
+  for (const int input : block.inputs) is_input[input] = true;
+  for (int& output : block.outputs) {
+    if (!is_input[output]) continue;
+    const int input = std::exchange(output, static_cast<int>(block.tensors.size()));
+    block.tensors.push_back(block.tensors[input]);
+    block.operators.push_back({.type = "IDENTITY", .inputs = {input}, .outputs = {output}});
+  }
+}
+
 }  // namespace
 
 std::vector<Module::Function> SplitIntoFunctions(tosa::Model& model) {
+  CopyInputsThatAreOutputs(model.blocks[0]);
   if (std::ranges::none_of(model.blocks, HasLoop)) return {FunctionOf(model.blocks[0])};
   std::vector<int> blocks = {0};
   std::vector<Module::Function> functions;

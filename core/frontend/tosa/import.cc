@@ -70,12 +70,11 @@ void ImportWhileLoop(const TosaNode& node) {
   for (int k = 0; k < std::ssize(carried); ++k) node.Set(carried[k], k);
 }
 
-// The operator that alone reads each tensor, or -1.
-std::vector<int> OnlyReaders(const tosa::Block& block) {
-  std::vector<int> readers(block.tensors.size(), -1), reads(block.tensors.size());
-  for (const int output : block.outputs) ++reads[output];
+std::vector<std::vector<int>> ReadersOf(const tosa::Block& block) {
+  std::vector<std::vector<int>> readers(block.tensors.size());
+  for (const int output : block.outputs) readers[output].push_back(-1);
   for (int index = 0; index < std::ssize(block.operators); ++index) {
-    for (const int input : block.operators[index].inputs) readers[input] = ++reads[input] == 1 ? index : -1;
+    for (const int input : block.operators[index].inputs) readers[input].push_back(index);
   }
   return readers;
 }
@@ -103,7 +102,7 @@ class BlockInliner {
                     depth == 0,
                     is_speculative,
                     ConstantsOf(number),
-                    OnlyReaders(block),
+                    ReadersOf(block),
                     options_.force_symmetric_weights};
     for (size_t k = 0; k < inputs.size(); ++k) scope.values[block.inputs[k]] = inputs[k];
     const size_t first = b_.graph().operations.size();

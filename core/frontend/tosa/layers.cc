@@ -230,7 +230,7 @@ void ImportSumAlongAxis(const TosaNode& node) {
     sum.input = narrow->value;
     sum.input_zero_point = narrow->zero_point;
   } else if (earlier != nullptr && earlier->kind == sum.kind && earlier->requant == Requant{} &&
-             std::abs(earlier->axis - sum.axis) == 1 && node.scope().only_readers[node.op().inputs[0]] >= 0) {
+             std::abs(earlier->axis - sum.axis) == 1 && node.scope().readers[node.op().inputs[0]].size() == 1) {
     // Sums over neighbouring axes are one sum.
     Shape merged = b.shape(earlier->input);
     merged[sum.axis] *= std::exchange(merged[earlier->axis], 1);

@@ -126,16 +126,22 @@ void TosaNode::Set(ValueId value, int output) const {
 
 void TosaNode::SetRescaled(const Computation& compute) const {
   const TensorType raw = GraphTypeOf(Out());
-  const int reader = scope_.only_readers[op_.outputs[0]];
-  const tosa::Operator* next = reader < 0 ? nullptr : &scope_.block.operators[reader];
   const auto is_constant = [&](int tensor) { return scope_.block.tensors[tensor].is_constant; };
-  if (SizeOf(raw.element) < 4 || next == nullptr || next->type != "RESCALE" || next->inputs.size() != 5 ||
-      !std::all_of(next->inputs.begin() + 1, next->inputs.end(), is_constant) || next->attributes.input_unsigned ||
-      TosaNode(scope_, reader).ZeroPoint(3, Out()) != 0) {
-    return Set(compute({}, raw.element));
+  const auto can_fuse = [&](int reader) {
+    const tosa::Operator* next = reader < 0 ? nullptr : &scope_.block.operators[reader];
+    return next != nullptr && next->type == "RESCALE" && next->inputs.size() == 5 &&
+           std::all_of(next->inputs.begin() + 1, next->inputs.end(), is_constant) && !next->attributes.input_unsigned &&
+           TosaNode(scope_, reader).ZeroPoint(3, Out()) == 0;
+  };
+  // No operation reads an int48, so that is computed again for each of its RESCALEs.
+  const std::vector<int>& readers = scope_.readers[op_.outputs[0]];
+  const bool fuses = SizeOf(raw.element) > 4 || (SizeOf(raw.element) == 4 && readers.size() == 1);
+  if (!fuses || readers.empty() || !std::ranges::all_of(readers, can_fuse)) Set(compute({}, raw.element));
+  for (const int reader : readers) {
+    if (!fuses || !can_fuse(reader)) continue;
+    if (scope_.is_entry) builder().set_origin({index_, reader});
+    TosaNode(scope_, reader).ApplyRescale(compute);
   }
-  if (scope_.is_entry) builder().set_origin({index_, reader});
-  TosaNode(scope_, reader).ApplyRescale(compute);
 }
 
 void TosaNode::ApplyRescale(const Computation& compute) const {

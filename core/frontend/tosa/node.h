@@ -22,7 +22,7 @@ struct TosaScope {
   std::function<std::vector<ValueId>(int block, std::span<const ValueId> inputs, bool is_speculative)> call;
   bool is_entry = false, is_speculative = false;
   std::vector<std::optional<ValueId>> values;
-  std::vector<int> only_readers;  // The operator that alone reads it, or -1.
+  std::vector<std::vector<int>> readers;  // The operators that read it, and -1 if it is an output.
   bool forces_symmetric_weights = false;
   bool has_dropped_zero_point = false;  // Of the operator in hand, because of that.
 };

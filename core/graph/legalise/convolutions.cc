@@ -6,6 +6,7 @@
 
 #include "core/base/math.h"
 #include "core/graph/legalise/rules.h"
+#include "core/graph/legalise/wide_sums.h"
 
 namespace carina::legalise {
 namespace {
@@ -82,11 +83,7 @@ Result FitScales(Rewriter& graph, Product op, const TensorType& type, DataType i
   }
   const bool scales = Requant{.scales = op.requant.scales, .rounding = op.requant.rounding}.rescales();
   if (type.element == kInt32 && !features.scales_wide_results && (scales || op.requant.table)) {
-    if (!SumsFitInt32(graph, op)) {
-      throw Unsupported("its int16 sums can exceed 32 bits, and this NPU scales them only to 8 or 16")
-          .Remedy("rescale them to int16, or use an Ethos-U85");
-    }
-    return WithRequantApart(graph, op, type, kInt32);
+    return SumsFitInt32(graph, op) ? WithRequantApart(graph, op, type, kInt32) : WideProduct(graph, op, type);
   }
   const auto is_short = [&](const Scale& scale) {
     return BitLength(scale.multiplier) <= features.wide_accumulator_scale_bits;
@@ -130,7 +127,7 @@ ValueId WideSumOfProducts(Rewriter& graph, const MatMul& op, const TensorType& t
   if (graph.shape(op.left)[2] > kMaxLength || !shortened || shortened->rounding != Rounding::kNatural ||
       shortened->per_channel() || (shortened->scale(0).shift <= kLowerBits && SizeOf(type.element) > 2) ||
       op.left_zero_point != 0 || op.right_zero_point != 0) {
-    throw Unsupported("this NPU cannot hold its int16 sums").Remedy("use int8, or an Ethos-U85");
+    return WideProduct(graph, op, type);
   }
   const auto floor_shift = [&](ValueId value, int bits) {
     return graph.Binary(Kind::kSub, value, Pow2(bits - 1), kInt32, Scaling({1, bits}, Rounding::kNatural));
@@ -164,7 +161,8 @@ ValueId OneHot(Rewriter& graph, ValueId indices, int64_t rows) {
   constexpr int64_t kMaxElements = 1 << 15;
   const Shape shape = graph.shape(indices);
   if (ElementCount(shape) * rows > kMaxElements)
-    throw Unsupported("this NPU cannot index memory, and there are too many rows to compare")
+    throw Unsupported(
+        "this NPU cannot index memory, and the CPU fetches the rows far quicker than it could search for them")
         .Remedy("use an Ethos-U85");
   std::vector<int64_t> all(rows);
   std::iota(all.begin(), all.end(), 0);
@@ -228,14 +226,10 @@ Result LegaliseMatMul(Rewriter& graph, const MatMul& op, const TensorType& type)
     return graph.Add(converted, type);
   }
   const bool is_wide = common == DataType::kInt16;
-  if (is_wide && !graph.features().multiplies_feature_maps) return WideSumOfProducts(graph, op, type);
-  if (op.requant.per_channel()) {
-    if (!SumsFitInt32(graph, op)) {
-      throw Unsupported("its int16 sums can exceed 32 bits before the bias is added")
-          .Remedy("make its weights constant");
-    }
-    return WithRequantApart(graph, op, type, kInt32);
-  }
+  if (is_wide && !graph.features().multiplies_feature_maps)
+    return graph.constant(op.right) ? WideProduct(graph, op, type) : WideSumOfProducts(graph, op, type);
+  if (op.requant.per_channel())
+    return SumsFitInt32(graph, op) ? WithRequantApart(graph, op, type, kInt32) : WideProduct(graph, op, type);
   if (left.depth() > kMaxExtent) throw Unsupported("it sums more than {} products", kMaxExtent);
   if (graph.features().multiplies_feature_maps) return FitScales(graph, op, type, common);
   return SumOfProducts(graph, {op.left, op.left_zero_point}, {op.right, op.right_zero_point}, type.element, op.requant);

@@ -121,21 +121,51 @@ ValueId BitwiseByNibbles(Rewriter& graph, const Elementwise& op, const TensorTyp
   return graph.Bitcast(graph.Binary(Kind::kAdd, nibbles[0], nibbles[1], kByte), type);
 }
 
-// A multiplication gives a quotient less than 1 off, and the remainder's sign corrects it.
-ValueId DivideByConstant(Rewriter& graph, ValueId value, int64_t divisor) {
-  const Wide wide{graph};
-  const int64_t magnitude = std::abs(divisor);
+// value / magnitude, less than 1 off, and so that its product with the magnitude fits.
+ValueId EstimatedQuotient(Rewriter& graph, ValueId value, int64_t magnitude) {
   const int shift = 29 + BitLength(magnitude);
   const int64_t reciprocal = ((Pow2(shift + 1) + magnitude / 2) / magnitude);
   const Scale scale = reciprocal < Pow2(31) ? Scale{reciprocal, shift + 1} : Scale{reciprocal / 2, shift};
-  ValueId quotient = graph.Rescaled(
+  return graph.Rescaled(
       value, 0, kInt32,
       {.scales = {scale}, .rounding = Rounding::kNatural, .min = INT32_MIN / magnitude, .max = INT32_MAX / magnitude});
-  const ValueId remainder = wide(Kind::kSub, value, wide(Kind::kMul, quotient, magnitude));
+}
+
+// A constant with a function of each divisor.
+template <typename Function>
+ValueId ForEachDivisor(Rewriter& graph, const Tensor& divisors, Function function) {
+  std::vector<int64_t> values = divisors.Values();
+  std::ranges::transform(values, values.begin(), function);
+  return graph.Constant(divisors.type(), values);
+}
+
+// The same estimate where the divisors differ. The reciprocals have 31 bits of fraction, so a 1 has none.
+ValueId EstimatedQuotient(Rewriter& graph, ValueId value, const Tensor& divisors) {
+  const Wide wide{graph};
+  const auto each = [&](auto function) {
+    return ForEachDivisor(graph, divisors, [&](int64_t divisor) -> int64_t { return function(std::abs(divisor)); });
+  };
+  const ValueId reciprocals = each([](int64_t d) { return d == 1 ? 0 : (Pow2(31) + d / 2) / d; });
+  ValueId quotient = graph.Binary(Kind::kMul, value, reciprocals, kInt32, Scaling({1, 31}, Rounding::kNatural));
+  if (std::ranges::any_of(divisors.Values(), [](int64_t d) { return std::abs(d) == 1; }))
+    quotient = wide(Kind::kAdd, quotient, wide(Kind::kMul, value, each([](int64_t d) { return d == 1 ? 1 : 0; })));
+  quotient = wide(Kind::kMax, quotient, each([](int64_t d) { return INT32_MIN / d; }));
+  return wide(Kind::kMin, quotient, each([](int64_t d) { return INT32_MAX / d; }));
+}
+
+// A multiplication gives a quotient less than 1 off, and the remainder's sign corrects it.
+ValueId DivideByConstants(Rewriter& graph, ValueId value, const Tensor& divisors) {
+  const Wide wide{graph};
+  ValueId quotient = divisors.type().rank() == 0 && std::abs(divisors[0]) < Pow2(30)
+                         ? EstimatedQuotient(graph, value, std::abs(divisors[0]))
+                         : EstimatedQuotient(graph, value, divisors);
+  const ValueId magnitudes = ForEachDivisor(graph, divisors, [](int64_t d) { return std::abs(d); });
+  const ValueId remainder = wide(Kind::kSub, value, wide(Kind::kMul, quotient, magnitudes));
   const ValueId highest = wide.Negated(Negativity(graph, value));
   const ValueId correction = wide(Kind::kMin, wide(Kind::kMax, remainder, wide(Kind::kSub, highest, 1)), highest);
   quotient = wide(Kind::kAdd, quotient, correction);
-  return divisor > 0 ? quotient : wide.Negated(quotient);
+  if (std::ranges::min(divisors.Values()) > 0) return quotient;
+  return wide(Kind::kMul, quotient, ForEachDivisor(graph, divisors, [](int64_t d) { return d > 0 ? 1 : -1; }));
 }
 
 Result LegaliseDivision(Rewriter& graph, const Elementwise& op, const TensorType& type) {
@@ -146,15 +176,17 @@ Result LegaliseDivision(Rewriter& graph, const Elementwise& op, const TensorType
   }
   const std::optional<Tensor> constant = graph.constant(op.b.value().value);
   const std::vector<int64_t> divisors = constant ? constant->Values() : std::vector<int64_t>{0};
-  const bool is_uniform = divisors[0] != 0 && std::abs(divisors[0]) < Pow2(30) &&
-                          std::ranges::count(divisors, divisors[0]) == std::ssize(divisors);
+  const bool has_reciprocals = std::ranges::count(divisors, 0) + std::ranges::count(divisors, INT32_MIN) == 0;
+  const bool is_uniform = has_reciprocals && std::ranges::count(divisors, divisors[0]) == std::ssize(divisors);
   // The divider takes 33 cycles an element, which only a few elements make the cheaper way.
   constexpr int64_t kFewElements = 256;
   if (graph.features().has_logic && (!is_uniform || type.elements() <= kFewElements)) return std::nullopt;
-  if (!is_uniform)
-    throw Unsupported("this NPU divides only by one constant")
+  if (!has_reciprocals) {
+    throw Unsupported("this NPU divides only by constants, other than 0 and -2^31")
         .Remedy("multiply by the reciprocal, or use an Ethos-U85");
-  return Finished(graph, DivideByConstant(graph, graph.Broadcast(op.a.value, type.shape), divisors[0]), op.requant,
+  }
+  const Tensor distinct = is_uniform ? Tensor::FromValues({kInt32, {}}, {divisors.data(), 1}) : constant.value();
+  return Finished(graph, DivideByConstants(graph, graph.Broadcast(op.a.value, type.shape), distinct), op.requant,
                   type.element);
 }
 

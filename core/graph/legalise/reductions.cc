@@ -6,6 +6,7 @@
 
 #include "core/base/math.h"
 #include "core/graph/legalise/rules.h"
+#include "core/graph/legalise/wide_sums.h"
 
 namespace carina::legalise {
 namespace {
@@ -29,10 +30,10 @@ ValueId AverageByReciprocals(Rewriter& graph, Pool op, const TensorType& type) {
     }
   }
   const auto [fewest, most] = std::ranges::minmax(counts);
-  Requant requant = std::exchange(op.requant, {});
   const int shift = DividingScale(fewest).shift;
   if (most * most > Pow2(shift) >> (8 * SizeOf(graph.element(op.input)) + 1))
-    throw Unsupported("its windows are too large to divide by exactly");
+    return WideAverage(graph, op, type, counts);
+  Requant requant = std::exchange(op.requant, {});
   for (int64_t& count : counts) count = Pow2(shift) / count + 1;
   requant.scales = {{1, shift}};
   requant.rounding = Rounding::kNatural;
@@ -54,7 +55,7 @@ Result LegaliseAverage(Rewriter& graph, Pool op, const TensorType& type) {
     return AverageByReciprocals(graph, op, type);
   }
   const int64_t largest = SizeOf(graph.element(op.input)) == 1 ? UINT8_MAX : -INT16_MIN;
-  if (window.taps() * largest >= Pow2(29)) throw Unsupported("its windows are too large to divide by exactly");
+  if (window.taps() * largest >= Pow2(29)) return WideAverage(graph, op, type, {window.taps()});
   op.kind = Pool::Kind::kSum;
   op.requant.scales = {DividingScale(window.taps())};
   op.requant.rounding = Rounding::kNatural;

@@ -5,6 +5,7 @@
 
 #include "core/base/math.h"
 #include "core/graph/legalise/rules.h"
+#include "core/graph/legalise/wide_sums.h"
 
 namespace carina::legalise {
 namespace {
@@ -158,10 +159,7 @@ Result LegaliseConvWindow(Rewriter& graph, const Conv& op, const TensorType& typ
   if (strides) return StrideIntoDepth(graph, op, type, window.x.stride > kMaxStride ? 2 : 1);
   if (!too_large && !too_deep) return std::nullopt;
   // The halves are added as int32.
-  if (!SumsFitInt32(graph, op)) {
-    throw Unsupported("its kernel is too large for one operation, and its int16 sums for several")
-        .Remedy("use a kernel of at most 64 rows and 4096 taps");
-  }
+  if (!SumsFitInt32(graph, op)) return WideProduct(graph, op, type);
   return InHalves(graph, op, type,
                   too_deep                                                          ? 3
                   : window.y.extent() > std::min(kMaxConvHeight, window.x.extent()) ? 1
@@ -176,6 +174,7 @@ Result LegalisePoolWindow(Rewriter& graph, const Pool& op, const TensorType& typ
   const bool strides = std::max(window.y.stride, window.x.stride) > kMaxStride;
   const bool too_large = window.y.kernel > kMaxPoolHeight || window.taps() > kMaxPoolArea;
   if (Result padded = PadInMemory(graph, op, type, strides || too_large)) return padded;
+  if (too_large && op.kind == Pool::Kind::kSum && !SumsFitInt32(graph, op)) return WideSum(graph, op, type);
   if (too_large)
     return InHalves(graph, op, type, window.y.kernel > std::min(kMaxPoolHeight, window.x.kernel) ? 1 : 2,
                     op.kind == Pool::Kind::kMax ? Kind::kMax : Kind::kAdd);

@@ -68,6 +68,7 @@ std::span<const Step> OutputUnitSteps();
 std::span<const Step> LargeWindowSteps();
 std::span<const Step> IdleLaneSteps();
 std::span<const Step> RareSteps();
+std::span<const Step> DetourSteps();
 
 int64_t Product(const Shape& shape);
 

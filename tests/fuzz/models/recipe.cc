@@ -14,8 +14,9 @@ namespace {
 // Half of the models consist mostly of layers, as networks do; the others mix everything.
 const Step& DrawStep(Network& n, bool favours_layers) {
   std::vector<const Step*> tickets;
-  for (const std::span<const Step> steps : {LayerSteps(), ArithmeticSteps(), MovementSteps(), OutputUnitSteps(),
-                                            ShuffleSteps(), LargeWindowSteps(), IdleLaneSteps(), RareSteps()}) {
+  for (const std::span<const Step> steps :
+       {LayerSteps(), ArithmeticSteps(), MovementSteps(), OutputUnitSteps(), ShuffleSteps(), LargeWindowSteps(),
+        IdleLaneSteps(), RareSteps(), DetourSteps()}) {
     const int factor = favours_layers && steps.data() == LayerSteps().data() ? 4 : 1;
     for (const Step& step : steps) tickets.insert(tickets.end(), step.weight * factor, &step);
   }

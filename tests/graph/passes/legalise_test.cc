@@ -77,6 +77,27 @@ std::vector<std::pair<std::string, Sketch>> Forms() {
       {"bilinear_by_phases", bilinear(kInt8, {4, 2, -1}, 6, 4)},
       {"bilinear_in_two_passes", bilinear(kInt8, {16, 1, 0}, 33, 8)},
       {"bilinear_of_any_ratio", bilinear(kInt16, {1024, 439, -292}, 7, 20)},
+      {"division_by_each_constant",
+       [](GraphSketch& b) {
+         const std::vector<int64_t> divisors = {1, 2, -3, 7, 64, -1000, 65537, (1 << 30) + 1, INT32_MAX, -INT32_MAX};
+         const ValueId dividends = b.In({500, 10}, kInt32);
+         return b.Binary(kDiv, dividends, b.Constant({kInt32, {10}}, divisors), kInt32);
+       }},
+      {"tall_int16_kernel",
+       [](GraphSketch& b) {
+         const ValueId input = b.In({1, 170, 2, 16}, kInt16);
+         std::vector<int64_t> weights(size_t{2} * 160 * 16, -128);
+         for (size_t k = 0; k < weights.size() / 2; ++k) weights[k] = static_cast<int64_t>(k * 37 % 255) - 127;
+         const Requant requant{{int64_t{1} << 33, -5}, {{23456, 34}, {17001, 29}}, Rounding::kNatural};
+         return b.Add(Conv{input, b.Constant({kInt8, {2, 160, 1, 16}}, weights), 0, 0, 1, {{160}, {}}, requant},
+                      {kInt16, {1, 11, 2, 2}});
+       }},
+      {"average_of_a_whole_int16_map",
+       [](GraphSketch& b) { return b.Pooled(Pool::Kind::kAverage, b.In({1, 260, 260, 1}, kInt16), {{260}, {260}}); }},
+      {"padded_average_of_many_int16",
+       [](GraphSketch& b) {
+         return b.Pooled(Pool::Kind::kAverage, b.In({1, 30, 30, 2}, kInt16), {{30, 3, 1, 29}, {30, 3, 1, 29}}, 29);
+       }},
       {"int16_matmul",
        [](GraphSketch& b) {
          const ValueId left = b.In({2, 3, 40}, kInt16);
@@ -105,7 +126,7 @@ TEST(Legalise, SaysWhyAU55CannotDivideByATensor) {
   const ValueId x = b.In({4}, kInt32);
   const Graph graph = b.Finish({b.Binary(kDiv, x, b.In({4}, kInt32), kInt32)});
   EXPECT_THAT([&] { Rewritten(graph, LegaliseRules()); },
-              testing::ThrowsMessage<Unsupported>(testing::HasSubstr("divides only by one constant")));
+              testing::ThrowsMessage<Unsupported>(testing::HasSubstr("divides only by constants")));
   EXPECT_THAT(OpNames(Rewritten(graph, LegaliseRules(), "ethos-u85-128")), testing::ElementsAre("div"));
 }
 
@@ -124,13 +145,17 @@ ValueId ScaledSum(GraphSketch& b, int64_t depth, int64_t bias) {
                {kInt32, {1, 1, 1, 1}});
 }
 
-TEST(Legalise, AU55StoresASumAsInt32OnlyIfItFits) {
+void ExpectExact(GraphSketch& b, ValueId result, std::string_view accelerator = "ethos-u55-128") {
+  const Graph before = b.Finish({result});
+  EXPECT_TRUE(SameResults(before, Rewritten(before, LegaliseRules(), accelerator)));
+}
+
+TEST(Legalise, AU55ScalesASumThatDoesNotFitInt32) {
   constexpr int64_t kRoom = INT32_MAX - 512 * 127 * 32768;
   GraphSketch fits, deep, biased;
-  const Graph before = fits.Finish({ScaledSum(fits, 512, kRoom)});
-  EXPECT_TRUE(SameResults(before, Rewritten(before, LegaliseRules())));
-  ExpectRefused(deep, ScaledSum(deep, 1024, 0), "can exceed 32 bits");
-  ExpectRefused(biased, ScaledSum(biased, 512, kRoom + 1), "can exceed 32 bits");
+  ExpectExact(fits, ScaledSum(fits, 512, kRoom));
+  ExpectExact(deep, ScaledSum(deep, 1024, 0));
+  ExpectExact(biased, ScaledSum(biased, 512, int64_t{1} << 38));
 }
 
 TEST(Legalise, SumsWithComputedWeightsMustFitInt32WithTheirBias) {
@@ -138,12 +163,34 @@ TEST(Legalise, SumsWithComputedWeightsMustFitInt32WithTheirBias) {
   GraphSketch depthwise;
   const Conv conv{depthwise.In({1, 1, 1, 2}, kInt16), depthwise.In({2, 1, 1, 1}), 0, 0, 2, {}, requant};
   ExpectRefused(depthwise, depthwise.Add(conv, {kInt16, {1, 1, 1, 2}}), "can exceed 32 bits");
+}
 
-  GraphSketch b;
-  const Graph product =
-      b.Finish({b.Add(MatMul{b.In({1, 1, 4}, kInt16), b.In({1, 2, 4}), 0, 0, requant}, {kInt16, {1, 1, 2}})});
-  EXPECT_THAT([&] { Rewritten(product, LegaliseRules(), "ethos-u85-256"); },
-              testing::ThrowsMessage<Unsupported>(testing::HasSubstr("can exceed 32 bits")));
+TEST(Legalise, AMeanOfInt16MayPass32Bits) {
+  for (const std::string_view accelerator : {"ethos-u55-128", "ethos-u85-256"}) {
+    GraphSketch b;
+    const ValueId large = b.Rescaled(b.In({1, 70'000, 1}, kInt16), 0, kInt16, {.min = 31'000});
+    ExpectExact(b, b.Reduced(Reduce::Kind::kSum, large, 1, 0, kInt16, Scaling({2'010'000'001, 47})), accelerator);
+  }
+}
+
+TEST(Legalise, LongInt16ProductsAreExactWithAnyRequant) {
+  constexpr int64_t kLength = 600;
+  const std::vector<int64_t> bias = {INT32_MAX, -(int64_t{1} << 30), 0};
+  for (const Rounding rounding : {Rounding::kDouble, Rounding::kNatural}) {
+    for (const std::vector<Scale>& scales :
+         {std::vector<Scale>{{23456, 36}}, {{1, 3}}, {{0, 63}}, {{INT32_MAX, 52}, {1 << 30, 63}, {1234567891, 28}}}) {
+      for (const bool is_constant : {false, true}) {
+        GraphSketch b;
+        std::vector<int64_t> weights(3 * kLength, INT16_MIN);
+        for (int64_t k = 0; k < 2 * kLength; ++k) weights[k] = k < kLength ? INT16_MAX : k * 54 - 32768;
+        const ValueId left = b.In({1, 20, kLength}, kInt16);
+        const ValueId right =
+            is_constant ? b.Constant({kInt16, {1, 3, kLength}}, weights) : b.In({1, 3, kLength}, kInt16);
+        const MatMul product{left, right, 0, 0, {bias, scales, rounding, 5, -30000}};
+        ExpectExact(b, b.Add(product, {kInt16, {1, 20, 3}}), is_constant ? "ethos-u55-128" : "ethos-u85-256");
+      }
+    }
+  }
 }
 
 TEST(Legalise, RefusesFormsThatGrowWithAShape) {
