@@ -60,15 +60,15 @@ TEST(LstmGates, AreExactForEveryArgument) {
     Graph graph;
     GraphBuilder b(graph);
     const Tensor input = Tensor::FromValues({DataType::kInt16, {65536, sigmoid_columns + 1}}, arguments);
-    const GateValues gates = SigmoidAndTanh(b, b.Input(input.type(), 0), sigmoid_columns, integer_bits);
+    const GateValues gates = NegatedGates(b, b.Input(input.type(), 0), sigmoid_columns, integer_bits);
     graph.outputs = {{gates.tanh}, {gates.sigmoid.value_or(gates.tanh)}};
 
     const std::vector<Tensor> results = Interpret(graph, {&input, 1}).outputs;
 
     for (int64_t a = INT16_MIN; a <= INT16_MAX; ++a) {
-      ASSERT_EQ(results[0][a - INT16_MIN], ReferenceTanh(a, integer_bits)) << a << " with " << integer_bits << " bits";
+      ASSERT_EQ(-results[0][a - INT16_MIN], ReferenceTanh(a, integer_bits)) << a << " with " << integer_bits << " bits";
       if (sigmoid_columns == 0) continue;
-      ASSERT_EQ(results[1][a - INT16_MIN], ReferenceSigmoid(a)) << a;
+      ASSERT_EQ(-results[1][a - INT16_MIN], ReferenceSigmoid(a)) << a;
     }
   }
 }

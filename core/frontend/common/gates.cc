@@ -37,7 +37,8 @@ struct Magnitude {
 
 // Each step of the input's columns is `unit` steps of v, and twice that from `first_doubled` on.
 Magnitude SplitMagnitude(GraphBuilder& b, ValueId input, int64_t unit, int64_t first_doubled) {
-  // The magnitude can need 16 bits, so it is centred. A whole number of quarters belongs to the quarter below.
+  // The magnitude can need 16 bits, so it is centred. A whole number of quarters belongs to the quarter below. For 0
+  // that is no quarter at all, and gives rubbish, which the sign of 0 wipes out in the end.
   constexpr int64_t kMostCentre = 16384, kMiddleQuarter = 16;
   const int64_t quarter = kQuarter / unit, first_quarter = std::min(kMiddleQuarter, kMostCentre / quarter);
   const int64_t offset = -first_quarter * quarter - quarter / 2 - 1, columns = b.shape(input).back();
@@ -52,7 +53,7 @@ Magnitude SplitMagnitude(GraphBuilder& b, ValueId input, int64_t unit, int64_t f
     parts.push_back(
         magnitude_of(first_doubled, columns).Scaled({2, 0}).Offset(offset).Clamped(INT16_MIN, most).Emit(b));
   const Expr centred = b.Concatenated(parts, 1);
-  const Expr quarters = Copy(centred).Shifted(BitLength(quarter) - 1).Clamped(-first_quarter, INT16_MAX);
+  const Expr quarters = HighMul(centred, unit, BitLength(kQuarter) - 1);
   return {quarters, first_quarter, (quarters.Times(kQuarter) - centred.Times(unit)).Offset(-unit), unit};
 }
 
@@ -138,20 +139,21 @@ Expr ReciprocalLessHalf(GraphBuilder& b, const Expr& negated_half) {
 
 }  // namespace
 
-GateValues SigmoidAndTanh(GraphBuilder& b, ValueId input, int64_t sigmoid_columns, int tanh_integer_bits) {
+GateValues NegatedGates(GraphBuilder& b, ValueId input, int64_t sigmoid_columns, int tanh_integer_bits) {
   CARINA_CHECK(sigmoid_columns == 0 || tanh_integer_bits == kSigmoidIntegerBits,
                "the gates' arguments differ in scale");
   const int64_t columns = b.shape(input).back();
   const Magnitude magnitude = sigmoid_columns > 0 ? SplitMagnitude(b, input, Pow2(kSigmoidIntegerBits), sigmoid_columns)
                                                   : SplitMagnitude(b, input, Pow2(tanh_integer_bits + 1), columns);
+  // An operation that waits for nothing hides the latency of the one before it, so the signs go into a gap.
+  const ValueId signs = (Expr(input) * -4).Clamped(-4, 4).Emit(b);
   const Expr n_less_half = ReciprocalLessHalf(b, NegatedHalfDenominator(b, magnitude, tanh_integer_bits + 1));
   // tanh is the signed 2n - 1. The sigmoid is the middle between 1 and that, but a step lower where v is negative.
-  const Expr four_signs = Copy(input).Scaled({4, 0}).Clamped(-4, 4);
-  const ValueId odd = (n_less_half * four_signs).Clamped(-INT16_MAX, INT16_MAX).Emit(b);
+  const ValueId odd = (n_less_half * signs).Clamped(-INT16_MAX, INT16_MAX).Emit(b);
   GateValues values{b.SlicedAlong(odd, 1, sigmoid_columns, columns - sigmoid_columns)};
   if (sigmoid_columns > 0) {
-    const Expr half = (Expr(b.SlicedAlong(input, 1, 0, sigmoid_columns)) + kOne / 2).Clamped(kOne / 2 - 1, kOne / 2);
-    values.sigmoid = (Expr(b.SlicedAlong(odd, 1, 0, sigmoid_columns)) + half.Times(2)).Shifted(1).Emit(b);
+    const Expr own = b.SlicedAlong(odd, 1, 0, sigmoid_columns);
+    values.sigmoid = ((own.Times(4) + b.SlicedAlong(signs, 1, 0, sigmoid_columns)).Shifted(3) + -kOne / 2).Emit(b);
   }
   return values;
 }

@@ -36,8 +36,14 @@ class LstmImporter {
     if (node.op().intermediates.size() != 5 || node.options().Flag("diagonal_recurrent_tensors")) {
       throw Unsupported("it is not the standard LSTM with 8-bit weights and a 16-bit cell");
     }
-    // The file's order is input, forget, cell, output.
-    gates_ = node.Has(kInputWeights) ? std::vector{1, 3, 0, 2} : std::vector{1, 3, 2};
+    gates_ = {kForgetGate, kOutputGate};
+    if (node.Has(kInputWeights)) gates_.push_back(kInputGate);
+    // Some NPUs scale a wide sum with one operation for each run of equal shifts, so equal ones go side by side.
+    std::ranges::stable_sort(gates_, {}, [this](int gate) {
+      const int shift = StateShiftOf(gate);
+      return std::pair{shift == StateShiftOf(kCellGate), shift};
+    });
+    gates_.push_back(kCellGate);
     units_ = b_.shape(node.Ranked(kInputWeights + 1, 2))[0];
     const std::optional<int> cell_exponent = ExactLog2(node.In(kCell).scale());
     if (!cell_exponent || *cell_exponent < -15 || *cell_exponent > -9) {
@@ -86,6 +92,14 @@ class LstmImporter {
  private:
   static constexpr int kInputWeights = 1, kStateWeights = 5, kBiases = 12, kState = 18, kCell = 19;
 
+  static constexpr int kInputGate = 0, kForgetGate = 1, kCellGate = 2, kOutputGate = 3;  // The file's order.
+
+  Scale ArgumentScale(int weights, float input_scale) const {
+    return ScaleOf(node_.QuantizedIn(weights).scale * input_scale * 4096);
+  }
+
+  int StateShiftOf(int gate) const { return ArgumentScale(kStateWeights + gate, node_.In(kState).scale()).shift; }
+
   struct Layer {
     ValueId weights;
     Requant requant;
@@ -99,7 +113,7 @@ class LstmImporter {
     for (const int gate : gates_) {
       const Tensor part = ParametersOf(node_, first_input + gate, ElementType::kInt8, {units_, depth});
       Append(weights, part.bytes());
-      const Scale scale = ScaleOf(node_.QuantizedIn(first_input + gate).scale * input_scale * 4096);
+      const Scale scale = ArgumentScale(first_input + gate, input_scale);
       layer.requant.scales.insert(layer.requant.scales.end(), units_, scale);
       for (int64_t unit = 0; unit < units_; ++unit) {
         int64_t total = 0;
@@ -115,7 +129,7 @@ class LstmImporter {
   GateValues Gates(ValueId input_part, ValueId state_part) {
     const int64_t sigmoid_columns = units_ * (std::ssize(gates_) - 1);
     if (!node_.may_approximate()) {
-      return SigmoidAndTanh(b_, (Expr(input_part) + state_part).As(DataType::kInt16).Emit(b_), sigmoid_columns, 3);
+      return NegatedGates(b_, (Expr(input_part) + state_part).As(DataType::kInt16).Emit(b_), sigmoid_columns, 3);
     }
     const auto through = [&](Table::Kind curve, int64_t begin, int64_t count) {
       const Expr from_input = b_.SlicedAlong(input_part, 1, begin, count);
@@ -129,7 +143,7 @@ class LstmImporter {
   }
 
   ValueId TanhOfCell(ValueId cell) {
-    if (!node_.may_approximate()) return SigmoidAndTanh(b_, cell, 0, 15 + cell_exponent_).tanh;
+    if (!node_.may_approximate()) return NegatedGates(b_, cell, 0, 15 + cell_exponent_).tanh;
     const int bits = 12 + cell_exponent_;
     const Scale scale{3 * Pow2(std::max(bits, 0)), std::max(-bits, 0)};
     return Copy(cell).Scaled(scale).Through({Table::Kind::kTanh, DataType::kInt16, {}}).Emit(b_);
@@ -137,10 +151,17 @@ class LstmImporter {
 
   // Updates the cell and gives the new state.
   ValueId Step(const GateValues& gates, ValueId& cell) {
-    const auto gate = [&](int k) { return Expr(b_.SlicedAlong(gates.sigmoid.value(), 1, k * units_, units_)); };
-    const Expr forget = gate(0), output = gate(1), input = gates_.size() == 4 ? gate(2) : INT16_MAX - forget;
-    Expr sum = (forget * cell).Scaled(RoundingShiftScale(15)) +
-               (input * gates.tanh).Scaled(RoundingShiftScale(30 + cell_exponent_));
+    const auto gate = [&](int which) {
+      return Expr(b_.SlicedAlong(gates.sigmoid.value(), 1, (std::ranges::find(gates_, which) - gates_.begin()) * units_,
+                                 units_));
+    };
+    const Expr forget = gate(kForgetGate), output = gate(kOutputGate);
+    // Exact gates are negated, which cancels in the product of two. The roundings treat both signs alike.
+    const bool are_negated = !node_.may_approximate();
+    const Expr input = node_.Has(kInputWeights) ? gate(kInputGate) : (are_negated ? -INT16_MAX : INT16_MAX) - forget;
+    const Expr kept = (forget * cell).Scaled(RoundingShiftScale(15));
+    const Expr added = (input * gates.tanh).Scaled(RoundingShiftScale(30 + cell_exponent_));
+    Expr sum = are_negated ? added - kept : kept + added;
     const float clip = node_.options().Float("cell_clip") / node_.In(kCell).scale();
     if (const auto bound = static_cast<int64_t>(clip > 0 ? std::min(clip, 32767.0F) : 0); bound > 0) {
       sum = std::move(sum).Clamped(-bound, bound);
@@ -158,7 +179,7 @@ class LstmImporter {
 
   Node& node_;
   GraphBuilder& b_;
-  std::vector<int> gates_;  // Forget, output, input if there is one, cell.
+  std::vector<int> gates_;  // In the order of their columns.
   int64_t units_;
   int cell_exponent_;
 };

@@ -1,6 +1,7 @@
 // The parts of a Requant that no operation has, or that this target lacks, become operations of their own.
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/base/math.h"
@@ -116,6 +117,23 @@ Result SplitRounding(Rewriter& graph, const Op& op, const TensorType& type) {
   return Finished(graph, shifted, requant, type.element);
 }
 
+// An int32 times a factor for each channel. The factors come from flash, so equal ones that lie in blocks, as those of
+// a cell's gates do, are stored once.
+ValueId TimesChannels(Rewriter& graph, ValueId input, std::span<const int64_t> factors, DataType result,
+                      const Requant& requant) {
+  int64_t block = std::ssize(factors);
+  for (int64_t c = 1; c < std::ssize(factors); ++c) block = factors[c] == factors[c - 1] ? block : std::gcd(block, c);
+  constexpr int64_t kLeastBlock = 16;  // Shallower pixels would leave lanes idle.
+  if (block < kLeastBlock)
+    return graph.Binary(Kind::kMul, input, graph.Constant({kInt32, {std::ssize(factors)}}, factors), result, requant);
+  std::vector<int64_t> of_blocks;
+  for (int64_t c = 0; c < std::ssize(factors); c += block) of_blocks.push_back(factors[c]);
+  const TensorType type = graph.type(input);
+  const ValueId blocks = graph.Reshaped(input, {type.elements() / type.depth(), std::ssize(of_blocks), block});
+  const ValueId constant = graph.Constant({kInt32, {std::ssize(of_blocks), 1}}, of_blocks);
+  return graph.Reshaped(graph.Binary(Kind::kMul, blocks, constant, result, requant), type.shape);
+}
+
 // An int32 has its scale from a multiplication, whose shift is the same for all channels.
 ValueId RescaleWideChannels(Rewriter& graph, ValueId input, const Requant& requant, const TensorType& type) {
   const int axis = type.rank() - 1;
@@ -146,9 +164,8 @@ ValueId RescaleWideChannels(Rewriter& graph, ValueId input, const Requant& requa
   for (size_t k = 0; k + 1 < starts.size(); ++k) {
     const int64_t count = starts[k + 1] - starts[k];
     rest.scales = {{1, requant.scales[starts[k]].shift}};
-    const ValueId factors = constant(std::span(multipliers).subspan(starts[k], count));
-    runs.push_back(
-        graph.Binary(Kind::kMul, graph.SlicedAlong(input, axis, starts[k], count), factors, type.element, rest));
+    runs.push_back(TimesChannels(graph, graph.SlicedAlong(input, axis, starts[k], count),
+                                 std::span(multipliers).subspan(starts[k], count), type.element, rest));
   }
   return graph.Concatenated(runs, axis);
 }

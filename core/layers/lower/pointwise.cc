@@ -48,6 +48,9 @@ void DeepenRows(Views& views) {
   for (int64_t depth = std::min<int64_t>(row, 128); depth > 1; --depth) {
     if (row % depth == 0 && lanes(depth) < lanes(best)) best = depth;
   }
+  // A single pixel needs no strides, and writing those registers takes longer than this many idle lanes do.
+  constexpr int64_t kLanesWorthStrides = 64;
+  if (shape[0] * shape[1] == 1 && lanes(shape[2]) - lanes(best) <= kLanesWorthStrides) return;
   if (4 * lanes(best) < 3 * lanes(shape[2])) ReshapeAll(views, {shape[0], row / best, best}, true);
 }
 
