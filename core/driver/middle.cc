@@ -43,7 +43,8 @@ class Attempt {
     OnGraph("channels", [&] { return fmt::format("{} values remade", FoldChannelOrders(graph(), prices)); });
     Rewrite("fill-array", FillArrayRules());
     OnGraph("group-pixels", [&] { return fmt::format("{} convolutions", GroupPixels(graph(), prices)); });
-    Rewrite("output-unit", OutputUnitRules());
+    const bool spares_sram = options_.optimise == Optimise::kSize && options_.target.mode != MemoryMode::kDedicatedSram;
+    Rewrite("output-unit", OutputUnitRules(spares_sram));
     Rewrite("split-windows", SplitWindowRules());
     Rewrite("legalise", LegaliseRules(simplifies()));
     if (!refusals_.empty()) return refusals_;

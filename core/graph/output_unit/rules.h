@@ -20,6 +20,15 @@ Result DropUnitProduct(Rewriter& graph, const Elementwise& op, const TensorType&
 // sloped_channels.cc
 Result RectifyByChannel(Rewriter& graph, const Elementwise& op, const TensorType& type);
 
+// one_line.cc
+Result RescaleInstead(Rewriter& graph, const Operation& operation);
+
+// two_lines.cc
+Result TableAsTwoLines(Rewriter& graph, const Operation& operation);
+
+// late_tables.cc
+Result LookUpAfterPool(Rewriter& graph, const Pool& op, const TensorType& type);
+
 // resizes.cc
 Result ResizeLineByLine(Rewriter& graph, const Resize& op, const TensorType& type);
 
@@ -39,6 +48,14 @@ inline bool HasUnevenRates(const Rewriter& graph) { return !graph.features().has
 // For one element, with all cores at work.
 inline double ElementCycles(const Rewriter& graph, OutputWork work) {
   return U55OutputCycles(graph.accelerator(), work) / graph.accelerator().cores;
+}
+
+// The cycles for an element that a convolution has on the MAC array, which takes 32 input channels at a time, or else
+// four taps of eight.
+inline double MacCyclesOfElement(const Rewriter& graph, const Conv& conv) {
+  const int64_t taps = conv.window.taps(), depth = graph.type(conv.weights).depth();
+  const int64_t products = std::min(taps * RoundUp(depth, 32), RoundUp(taps, 4) * RoundUp(depth, 8));
+  return static_cast<double>(products * SizeOf(graph.element(conv.input))) / graph.accelerator().macs;
 }
 
 }  // namespace carina::output_unit

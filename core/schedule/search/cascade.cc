@@ -20,6 +20,14 @@ bool ReadsInStep(const npu::Layer& layer, const npu::Stage& stage, const npu::In
   return &input == stage.inputs.data();
 }
 
+// Whether a layer reads every other row of a buffer, and writes from each the row before it.
+bool FillsRowsBetween(const npu::Layer& layer, const npu::Map& input, const npu::Program& program) {
+  const npu::Map& output = layer.output;
+  const int64_t row = program[output.buffer].row_bytes();
+  return input.buffer == output.buffer && layer.window == Window{} && input.shape.height == output.shape.height &&
+         input.stride_y == 2 * row && output.stride_y == 2 * row && output.offset == 0 && input.offset == row;
+}
+
 // Stripes must begin at multiples of this, for their inputs to begin at whole rows.
 int64_t RowGranule(const npu::Layer& layer) {
   if (!npu::IsResize(layer.function())) return layer.upscales ? 2 : 1;
@@ -39,6 +47,7 @@ bool Cascade::Extend() {
   const npu::Layer& layer = *member.layer;
   Flow& output = FlowOf(layer.output.buffer);
   const Range written = RowsWritten(layer, {member.lead - member.rate, member.lead});
+  const bool is_last_writer = !output.is_written();
   ++output.accesses;
   Widen(output.written, written);
   output.latest_write_begin = std::max(output.latest_write_begin, written.begin);
@@ -46,7 +55,8 @@ bool Cascade::Extend() {
   layer.ForEachRead([&](const npu::Stage& stage, const npu::Input& input) {
     if (usage_[input.map.buffer].live.empty()) return;
     // A buffer that is written again later must not be written before this has read it.
-    is_ordered &= !FlowOf(input.map.buffer).is_written();
+    is_ordered &= !FlowOf(input.map.buffer).is_written() ||
+                  (is_last_writer && FillsRowsBetween(layer, input.map, usage_.program()));
     AddRead(member, stage, input);
   });
   members_.push_back(member);

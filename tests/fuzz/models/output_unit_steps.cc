@@ -23,6 +23,18 @@ std::optional<int> RectifiedLayer(Network& n, int x) {
   return n.Add("PRELU", {x, alpha}, result);
 }
 
+std::optional<int> PooledRectifier(Network& n, int x) {
+  const std::optional<int> rectified = RectifiedLayer(n, x);
+  return rectified ? std::optional(n.Pool("MAX_POOL_2D", *rectified, {2, n.Between(2, 3), 2, 2})) : std::nullopt;
+}
+
+// As a network normalises its input.
+std::optional<int> WithScalars(Network& n, int x) {
+  for (int64_t left = n.Between(1, 2); left > 0; --left)
+    x = n.Binary(n.Pick({"ADD", "SUB", "MUL"}), x, n.RandomConstant({}, n.TypeOf(x)));
+  return x;
+}
+
 // Weights that do not repeat.
 std::optional<int> AlignedResize(Network& n, int x) {
   if (n.TypeOf(x) != ElementType::kInt8) return {};
@@ -62,7 +74,8 @@ std::optional<int> ConstantFactor(Network& n, int x) {
 }  // namespace
 
 std::span<const Step> OutputUnitSteps() {
-  static constexpr Step kSteps[] = {{4, RectifiedLayer}, {2, AlignedResize}, {2, Segmentation}, {1, ConstantFactor}};
+  static constexpr Step kSteps[] = {{4, RectifiedLayer}, {1, PooledRectifier}, {1, WithScalars},
+                                    {2, AlignedResize},  {2, Segmentation},    {1, ConstantFactor}};
   return kSteps;
 }
 

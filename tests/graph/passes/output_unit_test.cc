@@ -131,6 +131,80 @@ TEST(SlopedChannels, StayIfTheyAreNoRectifierOrTheMapIsSmall) {
   EXPECT_THAT(After(Prelu(kInt8, Kind::kAdd, 1.159, -70, 1)), Not(Contains("conv")));
 }
 
+// A convolution that copies its input, then a LEAKY_RELU's table with `bump` added to one entry.
+Graph LeakyLayer(double ratio, double slope, int64_t bump = 0) {
+  constexpr int64_t kKink = 9;
+  GraphSketch b;
+  const Table table = TableOf(kInt8, [&](int64_t v) {
+    const int64_t level = ApplyScale(v - kKink, ScaleFor(v < kKink ? ratio * slope : ratio), Rounding::kDouble);
+    return std::clamp<int64_t>(level - 100 + (v == 40 ? bump : 0), INT8_MIN, INT8_MAX);
+  });
+  const ValueId x = b.In({1, 32, 32, 16}), ones = b.Constant({kInt8, {16, 1, 1, 1}}, std::vector<int64_t>(16, 1));
+  return b.Finish({b.Add(Conv{x, ones, kKink, 0, 16, {}, {.zero_point = kKink, .table = table}}, b.type(x))});
+}
+
+TEST(TwoLines, ReplaceMostLeakyTablesAndGiveEveryEntry) {
+  int replaced = 0;
+  for (int trial = 0; trial < 30; ++trial) {
+    const Graph before = LeakyLayer(0.9 + 0.0437 * trial, trial % 2 == 0 ? 0.1 : 0.2);
+    const Graph after = Rewritten(before, OutputUnitRules(), "ethos-u65-256");
+    replaced += after.operations.size() > 1 ? 1 : 0;
+    EXPECT_TRUE(AgreeOn(before, after, {Counting({kInt8, {1, 32, 32, 16}}, 1)})) << trial;
+  }
+  EXPECT_GE(replaced, 15);
+}
+
+TEST(TwoLines, LeaveATableThatIsQuickerOrIsOffTheLines) {
+  EXPECT_THAT(After(LeakyLayer(1.8, 0.1), "ethos-u65-256"), Contains("join"));
+  EXPECT_THAT(After(LeakyLayer(1.8, 0.1), "ethos-u55-128"), ElementsAre("conv"));
+  EXPECT_THAT(After(LeakyLayer(1.8, 0.1, 1), "ethos-u65-256"), ElementsAre("conv"));
+}
+
+Graph LookedUp(const Table& table) {
+  GraphSketch b;
+  return b.Finish({b.Rescaled(b.In({256}, table.index_type), 0, kInt8, {.table = table})});
+}
+
+TEST(OneLine, ReplacesATableOnlyIfItGivesEveryEntry) {
+  const auto line = [](int64_t v) {
+    return std::clamp<int64_t>(std::llround(1.37 * static_cast<double>(v - 77)) - 20, -100, 127);
+  };
+  const Graph straight = LookedUp(TableOf(kUint8, line)), after = Rewritten(straight, OutputUnitRules());
+  EXPECT_FALSE(RequantOf(after.operations.at(0).op)->table);
+  EXPECT_TRUE(AgreeOn(straight, after, {Counting({kUint8, {256}}, 1)}));
+
+  const Graph bent = LookedUp(TableOf(kUint8, [&](int64_t v) { return line(v == 90 ? 91 : v); }));
+  EXPECT_TRUE(RequantOf(Rewritten(bent, OutputUnitRules()).operations.at(0).op)->table);
+}
+
+TEST(OneLine, ReplacesASumWithAScalar) {
+  GraphSketch b;
+  const Operand x{b.In({256}), -5, ScaleFor(0.31, 20), 20}, scalar{b.Scalar(kInt8, 9), 9, ScaleFor(0.5, 20), 20};
+  const Graph before =
+      b.Finish({b.Binary(Kind::kAdd, x, scalar, kInt8, {.scales = {ScaleFor(0x1.3p-19)}, .zero_point = 3})});
+  const Graph after = Rewritten(before, OutputUnitRules());
+  EXPECT_THAT(OpNames(after), ElementsAre("rescale"));
+  EXPECT_TRUE(AgreeOn(before, after, {Counting({kInt8, {256}}, 1)}));
+}
+
+// Which of a cheap convolution and the max pool after it has the table in the end.
+std::string HolderOfTable(int64_t stride, const Table& table) {
+  GraphSketch b;
+  const ValueId x = b.Convolve(b.In({1, 8, 10, 4}), 8, {});
+  RequantOf(b.graph().operations.back().op)->table = table;
+  const Graph before = b.Finish({b.Pooled(Pool::Kind::kMax, x, {{2, stride, 1, 1}, {2, stride}})});
+  const Graph after = Rewritten(before, OutputUnitRules());
+  EXPECT_TRUE(SameResults(before, after));
+  return OpNames(after).at(RequantOf(after.operations.at(0).op)->table ? 0 : 1);
+}
+
+TEST(LateTable, FollowsAPoolThatShrinksTheMapIfItNeverFalls) {
+  const Table rising = TableOf(kInt8, [](int64_t v) { return v * std::abs(v) / 128; });
+  EXPECT_EQ(HolderOfTable(2, rising), "max_pool");
+  EXPECT_EQ(HolderOfTable(1, rising), "conv");
+  EXPECT_EQ(HolderOfTable(2, TableOf(kInt8, [](int64_t v) { return v * v / 129; })), "conv");
+}
+
 Graph Doubled(DataType type, ResizeAxis y, ResizeAxis x) {
   GraphSketch b;
   const Requant requant = Scaling({1, BitLength(y.numerator * x.numerator) - 1},
