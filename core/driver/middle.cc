@@ -46,7 +46,7 @@ class Attempt {
     const bool spares_sram = options_.optimise == Optimise::kSize && options_.target.mode != MemoryMode::kDedicatedSram;
     Rewrite("output-unit", OutputUnitRules(spares_sram));
     Rewrite("split-windows", SplitWindowRules());
-    Rewrite("legalise", LegaliseRules(simplifies()));
+    Rewrite("legalise", LegaliseRules(simplifies(), runner_.IsEnabled("weight-streams")));
     if (!refusals_.empty()) return refusals_;
     OnGraph("order", [&] { return std::string(OrderOperations(graph()) ? "reordered" : ""); });
     OnProgram("lower", [&] {

@@ -186,7 +186,7 @@ std::span<const TfliteImporter> LayerImporters() {
       {"TRANSPOSE_CONV", ImportTransposeConv, "8 and 16 bits; one convolution for each phase of the strides"},
       {"FULLY_CONNECTED", ImportFullyConnected, "8 and 16 bits; int4, int8 or run-time weights"},
       {"BATCH_MATMUL", ImportBatchMatMul,
-       "8 and 16 bits, or int8 with an int32 result; much faster with a constant int8 right side"},
+       "8 and 16 bits, or int8 with an int32 result; fastest with a constant int8 right side"},
   };
   return kImporters;
 }

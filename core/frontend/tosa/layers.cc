@@ -252,7 +252,7 @@ std::span<const TosaImporter> TosaLayerImporters() {
       {"CONV3D", ImportConv3d, kConvTypes},
       {"DEPTHWISE_CONV2D", ImportDepthwiseConv2d, kConvTypes},
       {"TRANSPOSE_CONV2D", ImportTransposeConv2d, kConvTypes},
-      {"MATMUL", ImportMatMul, "int8 and int16; much faster with a constant int8 right side"},
+      {"MATMUL", ImportMatMul, "int8 and int16; fastest with a constant int8 right side"},
       {"AVG_POOL2D", ImportPool2d<Pool::Kind::kAverage>, "int8 and int16"},
       {"MAX_POOL2D", ImportPool2d<Pool::Kind::kMax>, "int8 and int16"},
       {"RESIZE", ImportResize, "int8 and int16; nearest and bilinear"},

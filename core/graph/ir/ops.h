@@ -40,6 +40,8 @@ struct MatMul {
   ValueId left, right;
   int64_t left_zero_point = 0, right_zero_point = 0;
   Requant requant;
+  // It runs as a convolution, whose weights the NPU writes from `right`. That is int8, and `left` is int8 or int16.
+  bool writes_weights = false;
   bool operator==(const MatMul&) const = default;
 };
 

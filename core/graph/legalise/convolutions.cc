@@ -112,6 +112,13 @@ ValueId SumOfProducts(Rewriter& graph, const Operand& left, const Operand& right
   return graph.Concatenated(batches, 0);
 }
 
+// The int32 sums of an int16 operand and one whose values fit an int8 once `zero_point` is added.
+ValueId ProductWithBytes(Rewriter& graph, ValueId left, ValueId right, int64_t zero_point) {
+  const ValueId bytes = graph.Rescaled(right, 0, DataType::kInt8, {.zero_point = zero_point});
+  const Shape shape = {graph.shape(left)[0], graph.shape(left)[1], graph.shape(right)[1]};
+  return graph.Add(MatMul{left, bytes, 0, zero_point}, {kInt32, shape});
+}
+
 // The sum is wider than 32 bits, so it is kept as 2^23 * high + 2^8 * middle + low, and scaled part by part. Only the
 // floor of the lower parts matters, because the rounding happens above them. With a scale so large that it does not,
 // a sum beyond 31 bits saturates the result, so the parts are joined instead.
@@ -137,10 +144,9 @@ ValueId WideSumOfProducts(Rewriter& graph, const MatMul& op, const TensorType& t
   const auto minus = [&](ValueId a, ValueId b) { return graph.Binary(Kind::kSub, a, b, kInt32); };
   const ValueId right = graph.Rescaled(op.right, 0, kInt32), right_high = floor_shift(right, 8);
   const ValueId right_low = minus(right, times(right_high, 256));
-  const ValueId low_sum = SumOfProducts(graph, {op.left}, {graph.Rescaled(right_low, 0, DataType::kInt16)}, kInt32, {});
+  const ValueId low_sum = ProductWithBytes(graph, op.left, right_low, INT8_MIN);
   const ValueId carry = floor_shift(low_sum, 8), low = minus(low_sum, times(carry, 256));
-  const ValueId upper =
-      plus(SumOfProducts(graph, {op.left}, {graph.Rescaled(right_high, 0, DataType::kInt16)}, kInt32, {}), carry);
+  const ValueId upper = plus(ProductWithBytes(graph, op.left, right_high, 0), carry);
   const ValueId high = floor_shift(upper, 15), middle = minus(upper, times(high, Pow2(15)));
   const auto [multiplier, shift] = shortened->scale(0);
   if (shift <= kLowerBits) {
@@ -198,6 +204,7 @@ Result LegaliseConv(Rewriter& graph, const Conv& op, const TensorType& type) {
 
 Result LegaliseMatMul(Rewriter& graph, const MatMul& op, const TensorType& type) {
   const TensorType left = graph.type(op.left), right = graph.type(op.right);
+  if (op.writes_weights) return FitScales(graph, op, type, left.element);
   if (graph.graph()[op.right].constant && SizeOf(right.element) == 1) {
     std::vector<ValueId> batches;
     for (int64_t batch = 0; batch < type.shape[0]; ++batch) {
@@ -211,6 +218,11 @@ Result LegaliseMatMul(Rewriter& graph, const MatMul& op, const TensorType& type)
       batches.push_back(graph.Add(dense, {type.element, {1, left.shape[1], 1, type.depth()}}));
     }
     return graph.Reshaped(graph.Concatenated(batches, 0), type.shape);
+  }
+  if (left.element == DataType::kInt16 && right.element == DataType::kInt8 && type.element == kInt32 &&
+      !graph.features().multiplies_feature_maps && op.left_zero_point == 0 && op.requant == Requant() &&
+      SumsFitInt32(graph, op)) {
+    return SumOfProducts(graph, {op.left}, {graph.Rescaled(op.right, op.right_zero_point, DataType::kInt16)}, kInt32, {});
   }
   // Both sides must be signed and of one width.
   const DataType common =

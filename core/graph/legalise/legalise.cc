@@ -5,7 +5,7 @@
 
 namespace carina {
 
-std::vector<Rule> LegaliseRules(bool simplifies) {
+std::vector<Rule> LegaliseRules(bool simplifies, bool writes_weights) {
   using namespace legalise;  // NOLINT(google-build-using-namespace)
   // Some rules need constants where the ones before them leave slices of constants.
   std::vector<Rule> rules = simplifies ? SimplifyRules() : std::vector<Rule>{{"fold-constants", FoldConstants}};
@@ -19,6 +19,7 @@ std::vector<Rule> LegaliseRules(bool simplifies) {
                              {"pool", On<Pool, LegalisePool>},
                              {"window", On<Conv, LegaliseConvWindow>},
                              {"window", On<Pool, LegalisePoolWindow>},
+                             {"weight-streams", On<MatMul, WriteWeightsIfItPays>},
                              {"matmul", On<MatMul, LegaliseMatMul>},
                              {"reduction", On<Reduce, LegaliseReduce>},
                              {"logic", On<Elementwise, LegaliseLogic>},
@@ -26,6 +27,7 @@ std::vector<Rule> LegaliseRules(bool simplifies) {
                              {"resize", On<Resize, LegaliseResize>},
                              {"gather", On<Gather, LegaliseGather>},
                              {"scatter", On<Scatter, LegaliseScatter>}});
+  if (!writes_weights) std::erase_if(rules, [](const Rule& rule) { return rule.name == "weight-streams"; });
   return rules;
 }
 

@@ -9,8 +9,8 @@
 
 namespace carina {
 
-// With `simplifies` they include SimplifyRules.
-std::vector<Rule> LegaliseRules(bool simplifies = true);
+// With `simplifies` they include SimplifyRules. `writes_weights` allows MatMul::writes_weights.
+std::vector<Rule> LegaliseRules(bool simplifies = true, bool writes_weights = true);
 
 // Before those, and not needed for a correct result: splits pools, strides and reductions into stages that are faster.
 std::vector<Rule> SplitWindowRules();

@@ -45,6 +45,9 @@ Result LegaliseMatMul(Rewriter& graph, const MatMul& op, const TensorType& type)
 Result LegaliseGather(Rewriter& graph, const Gather& op, const TensorType& type);
 Result LegaliseScatter(Rewriter& graph, const Scatter& op, const TensorType& type);
 
+// weight_streams.cc
+Result WriteWeightsIfItPays(Rewriter& graph, const MatMul& op, const TensorType& type);
+
 // reductions.cc
 Result LegalisePool(Rewriter& graph, const Pool& op, const TensorType& type);
 Result LegaliseReduce(Rewriter& graph, const Reduce& op, const TensorType& type);

@@ -69,7 +69,7 @@ struct Kernel {
   template <typename Visit>
   void ForEachInput(Visit visit) const {
     size_t next = 0;
-    layer->ForEachRead([&](const npu::Stage& stage, const npu::Input& input) { visit(stage, input, inputs[next++]); });
+    layer->ForEachMapRead([&](const npu::Stage& stage, const npu::Input& input) { visit(stage, input, inputs[next++]); });
   }
 };
 

@@ -46,6 +46,7 @@ Box InputBox(const Layer& layer, const Stage& stage, const Input& input, const B
     return {shape.height == 1 ? whole[0] : result[0], shape.width == 1 ? whole[1] : result[1],
             shape.depth == 1 ? whole[2] : result[2]};
   }
+  if (stage.function == Function::kConv && !is_first) return whole;  // Written weights.
   if (stage.function == Function::kMatMul && !is_first) return {whole[0], result[2], whole[2]};
   if (IsDma(stage.function)) return {stage.function == Function::kTransfer ? result[0] : whole[0], whole[1], whole[2]};
   return {CutTo(InputReach(layer, 0, result[0]), shape.height), CutTo(InputReach(layer, 1, result[1]), shape.width),

@@ -100,6 +100,9 @@ struct Layer {
   bool upscales = false;  // The window slides over the input with each element repeated 2x2.
   ResizeAxis resize_y, resize_x;
   std::optional<Weights> weights;
+  // In place of those: the encoded stream of each core, as one row of bytes that earlier layers have written. Such a
+  // layer is traversed depth first, in blocks that have all its channels.
+  std::vector<Input> written_weights;
   bool wide_accumulators = false;
 
   Origin origin;
@@ -107,9 +110,16 @@ struct Layer {
   Function function() const { return stages.front().function; }
   const Map& ifm() const { return stages.front().inputs.front().map; }
 
-  // Calls visit(stage, input) for each input that is in memory.
+  // Calls visit(stage, input) for each input that is in memory, and then for each stream of written weights.
   template <typename Visit>
   void ForEachRead(Visit visit) const {
+    ForEachMapRead(visit);
+    for (const Input& stream : written_weights) visit(stages.front(), stream);
+  }
+
+  // The same without the streams.
+  template <typename Visit>
+  void ForEachMapRead(Visit visit) const {
     for (const Stage& stage : stages) {
       for (const Input& input : stage.inputs) {
         if (input.source == Input::Source::kMemory) visit(stage, input);
@@ -119,7 +129,7 @@ struct Layer {
 };
 
 // Whether a layer reads a record with a scale and a bias for each channel.
-inline bool HasScaleRecords(const Layer& layer) { return layer.weights || layer.stages.front().requant.per_channel(); }
+inline bool HasScaleRecords(const Layer& layer) { return HasWeights(layer.function()) || layer.stages.front().requant.per_channel(); }
 
 // Whether it stores its result in another order than it computes it.
 inline bool Reorders(const Layer& layer) { return layer.order != kSameOrder || layer.reversed_axis; }

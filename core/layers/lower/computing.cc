@@ -110,6 +110,7 @@ void LowerOp(const Lowering& at, const Conv& op) {
 }
 
 void LowerOp(const Lowering& at, const MatMul& op) {
+  if (op.writes_weights) return LowerWithWrittenWeights(at, op);
   npu::Layer layer = LayerOf(at, Function::kMatMul, op.left_zero_point, op.requant);
   layer.stages[0].inputs.push_back({.zero_point = op.right_zero_point});
   layer.wide_accumulators = SizeOf(at.type(op.left).element) == 2;

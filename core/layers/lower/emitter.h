@@ -13,9 +13,10 @@ namespace carina {
 class Emitter {
  public:
   Emitter(npu::Program& program, const Accelerator& accelerator, const Prices* prices)
-      : program_(program), features_(FeaturesOf(accelerator)), prices_(prices) {}
+      : program_(program), accelerator_(accelerator), features_(FeaturesOf(accelerator)), prices_(prices) {}
 
   npu::Program& program() const { return program_; }
+  const Accelerator& accelerator() const { return accelerator_; }
   const Features& features() const { return features_; }
   // Null if copies are to stay off the MAC array.
   const Prices* prices() const { return prices_; }
@@ -36,6 +37,7 @@ class Emitter {
 
  private:
   npu::Program& program_;
+  const Accelerator& accelerator_;
   Features features_;
   const Prices* prices_;
   Origin origin_;

@@ -118,7 +118,7 @@ void AdoptRows(npu::Program& program) {
     const auto* layer = std::get_if<npu::Layer>(&step);
     if (layer == nullptr || npu::IsDma(layer->function())) continue;
     adopt(layer->output);
-    layer->ForEachRead([&](const npu::Stage&, const npu::Input& input) { adopt(input.map); });
+    layer->ForEachMapRead([&](const npu::Stage&, const npu::Input& input) { adopt(input.map); });
   }
 }
 

@@ -24,6 +24,9 @@ void LowerOp(const Lowering& at, const Resize& op);
 void LowerOp(const Lowering& at, const Elementwise& op);
 void LowerOp(const Lowering& at, const Rescale& op);
 
+// In weight_streams.cc.
+void LowerWithWrittenWeights(const Lowering& at, const MatMul& op);
+
 // In moving.cc.
 void LowerOp(const Lowering& at, const Gather& op);
 void LowerOp(const Lowering& at, const Scatter& op);

@@ -54,10 +54,8 @@ void PoolConstants(const Workshop& workshop, const Placement& placement, Constan
 Tiler::Request RequestOf(const Kernel& kernel, int64_t step, const Machine& machine) {
   const auto is_far = [&](Region region) { return machine.PortOf(region) == kExternalPort; };
   Tiler::Request request{step, kernel.box[0].size(), kernel.box[2].size()};
-  if (!kernel.scales.empty())
-    request.weights_in_sram = !is_far((kernel.weights.empty() ? kernel.scales[0] : kernel.weights[0]).region);
-  request.far_maps = is_far(kernel.output.region) ? 1 : 0;
-  for (size_t k = 0; k < kernel.inputs.size(); ++k) request.far_maps |= is_far(kernel.inputs[k].region) ? 2U << k : 0;
+  request.weights_in_sram = !kernel.scales.empty() && !is_far(kernel.scales[0].region);
+  ForEachRegion(kernel, [&](MapSet map, Region region) { request.far_maps |= is_far(region) ? map : 0; });
   return request;
 }
 

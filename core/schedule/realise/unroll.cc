@@ -58,7 +58,7 @@ std::vector<Command> Unroll(const npu::Program& program, const Schedule& schedul
       }
       rows.begin = box[0].end;
       kernel.tiling = plans[step].tiling;
-      kernel.weights = slice.weights;
+      if (layer.weights) kernel.weights = slice.weights;
       kernel.scales = slice.scales;
       if (npu::IsDma(layer.function())) {
         commands.push_back({.work = DmaOf(kernel, accelerator), .step = step, .rows = box[0]});

@@ -26,7 +26,7 @@ int64_t StoredBytes(const npu::Buffer& buffer, const Storage& storage);
 // The addresses of a map of a buffer.
 FeatureMap Locate(const npu::Map& map, const npu::Buffer& buffer, const Storage& storage);
 
-// The kernel for a box of a layer, with its feature maps, but as yet without tiling, weights or tables.
+// The kernel for a box of a layer, with its maps and written weights, but as yet without tiling or constants.
 // `storage_of` gives the Storage of a BufferId.
 template <typename StorageOf>
 Kernel KernelFor(const npu::Program& program, const npu::Layer& layer, const npu::Box& box, StorageOf storage_of) {
@@ -34,9 +34,13 @@ Kernel KernelFor(const npu::Program& program, const npu::Layer& layer, const npu
     return Locate(npu::PartOf(map, part), program[map.buffer], storage_of(map.buffer));
   };
   Kernel kernel{.layer = &layer, .box = box, .output = locate(layer.output, OutputBox(layer, box))};
-  layer.ForEachRead([&](const npu::Stage& stage, const npu::Input& input) {
+  layer.ForEachMapRead([&](const npu::Stage& stage, const npu::Input& input) {
     kernel.inputs.push_back(locate(input.map, InputBox(layer, stage, input, box)));
   });
+  for (const npu::Input& stream : layer.written_weights) {
+    const FeatureMap bytes = locate(stream.map, npu::WholeOf(stream.map.shape));
+    kernel.weights.push_back({bytes.region, {bytes.base, bytes.base + bytes.shape.depth}});
+  }
   return kernel;
 }
 

@@ -175,6 +175,10 @@ class Player {
     };
     check_map(kernel.output, expected.output);
     for (size_t k = 0; k < expected.inputs.size(); ++k) check_map(kernel.inputs.at(k), expected.inputs[k]);
+    for (size_t k = 0; k < expected.weights.size(); ++k) {
+      const Span &read = kernel.weights.at(k), &written = expected.weights[k];
+      CARINA_CHECK(read.region == written.region && read.bytes == written.bytes, "step {} misses its weights", step);
+    }
 
     const LayerConstants& constants = schedule_.constants[step];
     const auto slice = std::ranges::lower_bound(constants.slices, kernel.box[2], {}, &SliceConstants::channels);

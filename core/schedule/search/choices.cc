@@ -141,7 +141,7 @@ Choice WholeChoice(const Usage& usage, const Estimator& estimator, int64_t step)
   if (fetches) {
     const Tiled& tiled = estimator.Tile(step, height, true);
     choice.options.push_back({1, tiled.weight_bytes, estimator.Whole(step, tiled)});
-    const bool may_slice = !Reorders(*layer) && layer->stages.size() == 1;
+    const bool may_slice = !Reorders(*layer) && layer->stages.size() == 1 && layer->written_weights.empty();
     choice.least_slice_bytes =
         CeilDiv(tiled.weight_bytes * (may_slice ? std::min(kSliceGranule, depth) : depth), depth);
     choice.slice_cycles = estimator.SliceCycles(step);

@@ -45,6 +45,7 @@ Sizes BalancedSizes(int64_t length, int64_t step, int64_t max) {
 }
 
 Sizes DepthsFor(const Kernel& kernel, const BlockLimits& limits) {
+  if (!kernel.layer->written_weights.empty()) return {limits.whole_depth};
   Sizes depths = BalancedSizes(kernel.box[2].size(), limits.step.depth, limits.max.depth);
   // There are none for a micro-block that is deeper than a block which reverses its channels may be.
   if (!depths.empty() && depths.front() >= limits.whole_depth) depths.front() = limits.whole_depth;
@@ -119,7 +120,7 @@ class BlockSearch {
 // All tilings of a kernel but for their blocks, each with the cycles that no block can beat, the least first.
 std::vector<std::pair<double, Tiling>> Arrangements(Kernel kernel, const FilterStatistics& statistics,
                                                     const Accelerator& accelerator, bool may_be_fast) {
-  const bool is_conv = kernel.function() == npu::Function::kConv;
+  const bool is_conv = kernel.function() == npu::Function::kConv && kernel.layer->weights;
   const bool has_formats = is_conv && FeaturesOf(accelerator).has_weight_formats;
   // Raw entries in the fast format are unproven on the two largest sizes.
   const bool has_raw = accelerator.macs < 1024;
@@ -150,13 +151,12 @@ std::vector<std::pair<double, Tiling>> Arrangements(Kernel kernel, const FilterS
 int64_t EstimateStreams(Kernel& kernel, const FilterStatistics& statistics, Region region,
                         const Accelerator& accelerator) {
   const int64_t depth = kernel.box[2].size();
-  kernel.weights.clear();
   kernel.scales.clear();
   int64_t bytes = 0;
   if (kernel.layer->weights) {
     bytes =
         EstimateWeightBytes(accelerator, FilterOf(*kernel.layer->weights), statistics, depth, WeightLayoutOf(kernel));
-    kernel.weights.push_back({region, {0, bytes}});
+    kernel.weights = {{region, {0, bytes}}};
   }
   if (HasScaleRecords(*kernel.layer)) {
     const int64_t records = accelerator.family() == Family::kU85
@@ -197,6 +197,7 @@ std::vector<int64_t> TraitsOf(const npu::Layer& layer, const Usage& usage) {
                              usage[map.buffer].bricks});
   };
   add(layer.output);
+  for (const npu::Input& stream : layer.written_weights) add(stream.map);
   for (const npu::Stage& stage : layer.stages) {
     kind.insert(kind.end(), {static_cast<int>(stage.function), SizeOf(stage.result),
                              stage.requant.table ? 1 + std::ssize(stage.requant.table->entries) : 0});
@@ -265,9 +266,9 @@ Kernel Tiler::Probe(const Request& request) const {
   Kernel kernel = KernelFor(usage_.program(), layer, box,
                             [this](npu::BufferId id) { return Storage{usage_.sram(), usage_[id].bricks}; });
   // Only a map's port matters to the cost, and region 0 is behind the external one.
-  for (size_t k = 0; k <= kernel.inputs.size(); ++k) {
-    if ((request.far_maps >> k & 1) != 0) (k == 0 ? kernel.output : kernel.inputs[k - 1]).region = Region::kConstants;
-  }
+  ForEachRegion(kernel, [&](MapSet map, Region& region) {
+    if ((request.far_maps & map) != 0) region = Region::kConstants;
+  });
   return kernel;
 }
 

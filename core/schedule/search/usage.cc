@@ -82,6 +82,10 @@ void Usage::RecordAccesses(const npu::Layer& layer) {
   layer.ForEachRead([&](const npu::Stage& stage, const npu::Input& input) {
     record(input.map, false, !npu::IsDma(stage.function) && stage.function != Function::kReduceSum);
   });
+  for (const npu::Input& stream : layer.written_weights) {
+    BufferUse& use = buffers_[Index(stream.map.buffer)];
+    use.by_rows = use.bricks = false;
+  }
   record(layer.output, true, !npu::IsDma(layer.function()) && !Reorders(layer));
 }
 

@@ -39,6 +39,15 @@ MapSet MapsWhere(const npu::Layer& layer, Test test) {
   return maps;
 }
 
+// Calls visit(bit of a MapSet, region) for each of a kernel's maps.
+template <typename AnyKernel, typename Visit>
+void ForEachRegion(AnyKernel& kernel, Visit visit) {
+  MapSet bit = 1;
+  visit(bit, kernel.output.region);
+  for (auto& input : kernel.inputs) visit(bit *= 2, input.region);
+  for (size_t k = 0; k < kernel.layer->written_weights.size(); ++k) visit(bit *= 2, kernel.weights[k].region);
+}
+
 // What every schedule of a program has in common: lifetimes, layouts, and what may be cut into stripes.
 class Usage {
  public:

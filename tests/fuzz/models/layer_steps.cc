@@ -113,7 +113,7 @@ std::optional<int> BatchMatMul(Network& n, int x) {
   if (rank < 2 || rank > 5 || n.TypeOf(x) == ElementType::kUint8 || Product(left) > 3000) return {};
   const bool adjoint_x = n.OneIn(4), adjoint_y = n.OneIn(2);
   const int64_t rows = left[rank - (adjoint_x ? 1 : 2)], inner = left[rank - (adjoint_x ? 2 : 1)];
-  const int64_t columns = n.OneIn(3) ? rows : n.Between(1, 20);
+  const int64_t columns = n.OneIn(3) ? rows : n.Between(1, n.OneIn(4) ? 150 : 20);
   right[rank - 2] = adjoint_y ? columns : inner;
   right[rank - 1] = adjoint_y ? inner : columns;
   if (rank > 2 && n.OneIn(3)) right[0] = 1;
