@@ -33,6 +33,16 @@ int64_t Tries(Refused add, const tflite::Tensor& input, int count, bool are_equa
   return std::ranges::count(result.report.passes, "import", &PassReport::name);
 }
 
+TEST(Fallback, ARunMayReadPartOfAnOutputAndThenWriteTheRest) {
+  ModelBuilder b;
+  const int first = b.Conv(b.Input({1, 4, 4, 8}), 16);
+  const int second = b.Binary("ADD", first, b.Unary("TANH", b.Conv(first, 16)));
+  b[second].quantization = b[first].quantization;
+  CompileOptions options = OptionsFor("ethos-u55-128");
+  options.cpu_operator_types = {"TANH"};
+  Sound(b.Finish({b.Concatenate({first, second}, 1)}), options);
+}
+
 TEST(Fallback, AtImportNeedsNoSecondTry) {
   for (const bool are_equal : {false, true}) EXPECT_EQ(Tries(AtImport, {.shape = {8}}, 200, are_equal), 1);
 }

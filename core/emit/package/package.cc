@@ -7,14 +7,19 @@ namespace {
 
 NpuRun NpuRunOf(const npu::Program& program, Range steps, const Stream& stream) {
   NpuRun run{stream.words};
-  std::set<int> listed = {-1};
+  std::set<int> listed = {-1}, outputs;
   for (int64_t step = steps.begin; step < steps.end; ++step) {
     for (const npu::BufferId id : npu::ReadsOf(program.steps[step])) {
       if (listed.insert(program[id].tensor).second) run.inputs.push_back(program[id].tensor);
     }
     const npu::Buffer& written = program[program.layer(step)->output.buffer];
-    if (listed.insert(written.tensor).second)
-      (written.role == npu::Buffer::Role::kVariable ? run.inputs : run.outputs).push_back(written.tensor);
+    if (written.role == npu::Buffer::Role::kVariable) {
+      if (listed.insert(written.tensor).second) run.inputs.push_back(written.tensor);
+    } else if (written.tensor >= 0 && outputs.insert(written.tensor).second) {
+      // A run may read the part of a tensor that an earlier run wrote, and then write the rest.
+      if (!listed.insert(written.tensor).second) std::erase(run.inputs, written.tensor);
+      run.outputs.push_back(written.tensor);
+    }
   }
   return run;
 }
