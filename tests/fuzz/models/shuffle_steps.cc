@@ -31,6 +31,7 @@ std::optional<int> Shuffle(Network& n, int x) {
     case 2:
       return n.Binary("MUL", shuffled, n.RandomConstant({n[shuffled].shape[3]}, n.TypeOf(shuffled)));
     case 3: {
+      if (n[shuffled].shape[3] > 1000) return shuffled;  // The weights grow with the square of the depth.
       const int branch = n.Conv(shuffled, n[shuffled].shape[3]);
       return n.Binary("ADD", shuffled, branch);
     }
