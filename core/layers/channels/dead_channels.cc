@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "core/base/math.h"
-#include "core/base/overloaded.h"
 #include "core/graph/ir/builder.h"
 #include "core/layers/channels/constant_channels.h"
+#include "core/layers/channels/selection.h"
 
 namespace carina {
 namespace {
@@ -21,23 +21,6 @@ size_t IndexOf(ValueId value) { return static_cast<size_t>(value); }
 const Conv* AsDense(const Graph& graph, const Op& op) {
   const auto* conv = std::get_if<Conv>(&op);
   return conv != nullptr && conv->groups == 1 && graph[conv->weights].constant ? conv : nullptr;
-}
-
-// Whether each channel of the result comes from the same channel of the operands alone.
-bool PassesChannelsOn(const Graph& graph, const Operation& operation) {
-  if (std::holds_alternative<Host>(operation.op)) return false;
-  const TensorType& type = graph[operation.result()].type;
-  const auto keeps_depth = [&](ValueId input) { return graph[input].type.depth() == type.depth(); };
-  return std::visit(
-      Overloaded{
-          [&](const Conv& op) {
-            return op.groups == type.depth() && keeps_depth(op.input) && graph[op.weights].constant.has_value();
-          },
-          [&](const Reshape& op) { return keeps_depth(op.input) && graph[op.input].type.element == type.element; },
-          [&](const Pad& op) { return keeps_depth(op.input); }, [&](const Reduce& op) { return keeps_depth(op.input); },
-          [](const Pool&) { return true; }, [](const Rescale&) { return true; }, [](const Resize&) { return true; },
-          [](const Elementwise&) { return true; }, [](const auto&) { return false; }},
-      operation.op);
 }
 
 // A bundle is a set of values that share their channels, because operations pass them on from one to the other.

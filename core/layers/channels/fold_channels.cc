@@ -88,16 +88,17 @@ class Folding {
                                                        [&](const auto&) {
                                                          const std::optional<Known> planar =
                                                              OnPlanes(operation.op, type);
-                                                         return planar ? planar : InStoredOrder(operation.op, type);
+                                                         return planar ? planar : InStoredOrder(operation, type);
                                                        }},
                                             operation.op);
     if (!known) return std::nullopt;
     const Selection& selection = known->selection;
     const int64_t runs = CountRuns(selection.channels);
     known->is_shuffled |= selection.outer > 1 || (runs > 1 && runs * kLongRun > std::ssize(selection.channels));
-    const bool is_picked = known->is_shuffled && selection.outer == 1;
     const Known& kept = known_[operation.result()] = std::move(*known);
-    return is_picked ? std::optional(picker_.Pick(AsMap(kept.selection))) : std::nullopt;
+    if (!kept.is_shuffled || kept.selection.outer > 1) return std::nullopt;
+    const Selection map = AsMap(kept.selection);
+    return picker_.BeatsSingleElements(map) ? std::optional(picker_.Pick(map)) : std::nullopt;
   }
 
   // The value as a selection from itself, if it is worth following.
@@ -199,19 +200,6 @@ class Folding {
     return builder_.Add(picker_.ReadingSource(read, op, builder_.shape(op.input)), type);
   }
 
-  // Whether each channel of the result comes from the same channel of the operands, and the map does not grow much.
-  bool TreatsChannelsAlone(const Op& any, const TensorType& type) const {
-    const auto keeps_depth = [&](ValueId input) { return graph_[input].type.depth() == type.depth(); };
-    return std::visit(Overloaded{[&](const Conv& op) {
-                                   return op.groups == type.depth() && keeps_depth(op.input) &&
-                                          graph_[op.weights].constant;
-                                 },
-                                 [&](const Pad& op) { return keeps_depth(op.input); }, [](const Pool&) { return true; },
-                                 [](const Rescale&) { return true; }, [](const Elementwise&) { return true; },
-                                 [](const auto&) { return false; }},
-                      any);
-  }
-
   // The convolution that makes the value for one reader alone, and so may write the channels in any order.
   std::optional<Conv> WriterInAnyOrder(ValueId value) const {
     if (uses_.at(static_cast<size_t>(value)) != 1) return std::nullopt;
@@ -252,9 +240,12 @@ class Folding {
     return placed;
   }
 
-  // Does such an operation on the channels as they are stored, if that takes no copy. Its result is then shuffled too.
-  std::optional<Known> InStoredOrder(const Op& original, const TensorType& type) {
-    if (!TreatsChannelsAlone(original, type) || type.element > DataType::kInt16 || type.elements() == type.depth())
+  // Does an operation that treats each channel alone on the channels as they are stored, if that takes no copy. Its
+  // result is then shuffled too. That of a resize would be dearer to put in order than its input.
+  std::optional<Known> InStoredOrder(const Operation& operation, const TensorType& type) {
+    const Op& original = operation.op;
+    if (!PassesChannelsOn(graph_, operation) || std::holds_alternative<Resize>(original) ||
+        type.element > DataType::kInt16 || type.elements() == type.depth())
       return std::nullopt;
     const auto* conv = std::get_if<Conv>(&original);
     const auto has_channels = [&](ValueId operand) { return graph_[operand].type.depth() > 1; };

@@ -77,6 +77,12 @@ ValueId Picker::Pick(const Selection& selection) {
   return graph_.Concatenated(parts, 3);
 }
 
+bool Picker::BeatsSingleElements(const Selection& selection) {
+  const TensorType source = graph_.type(selection.source);
+  const npu::Map elements = OutlineOfMap({source.element, {1, selection.pixels, std::ssize(selection.channels), 2}}, 1);
+  return BestPlan(selection).cycles < prices_.Cycles(OutlineOfLayer(npu::Function::kSumPool, elements, elements));
+}
+
 bool Picker::ShouldReadGaps(const Selection& selection, const Conv& conv, const TensorType& result) {
   Selection sorted = selection;
   std::ranges::sort(sorted.channels);

@@ -19,6 +19,9 @@ class Picker {
   // A map with just the selected channels, in their order.
   ValueId Pick(const Selection& selection);
 
+  // Whether that is faster than one copy that moves the elements singly. On a small map the weights can cost more.
+  bool BeatsSingleElements(const Selection& selection);
+
   // Whether a convolution that reads the selection should read the channels between too, with weights of zero, and so
   // spare picking them.
   bool ShouldReadGaps(const Selection& selection, const Conv& conv, const TensorType& result);

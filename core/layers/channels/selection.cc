@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/base/hwc.h"
+#include "core/base/overloaded.h"
 #include "core/graph/ir/positions.h"
 
 namespace carina {
@@ -103,6 +104,22 @@ std::optional<Selection> After(const Join& op, const std::vector<Selection>& pie
                        [&](const auto& at) { joined.channels[at[0]] = *next++; });
   }
   return joined;
+}
+
+bool PassesChannelsOn(const Graph& graph, const Operation& operation) {
+  if (std::holds_alternative<Host>(operation.op)) return false;
+  const TensorType& type = graph[operation.result()].type;
+  const auto keeps_depth = [&](ValueId input) { return graph[input].type.depth() == type.depth(); };
+  return std::visit(
+      Overloaded{
+          [&](const Conv& op) {
+            return op.groups == type.depth() && keeps_depth(op.input) && graph[op.weights].constant.has_value();
+          },
+          [&](const Reshape& op) { return keeps_depth(op.input) && graph[op.input].type.element == type.element; },
+          [&](const Pad& op) { return keeps_depth(op.input); }, [&](const Reduce& op) { return keeps_depth(op.input); },
+          [](const Pool&) { return true; }, [](const Rescale&) { return true; }, [](const Resize&) { return true; },
+          [](const Elementwise&) { return true; }, [](const auto&) { return false; }},
+      operation.op);
 }
 
 int64_t CountRuns(const std::vector<int64_t>& channels) {

@@ -29,6 +29,9 @@ std::optional<Selection> After(const Slice& op, const Selection& input, const Sh
 std::optional<Selection> After(const Join& op, const std::vector<Selection>& pieces, const std::vector<Shape>& from,
                                const Shape& to);
 
+// Whether each channel of the result comes from the same channel of the operands alone.
+bool PassesChannelsOn(const Graph& graph, const Operation& operation);
+
 // The number of stretches in which each channel is one more than that before.
 int64_t CountRuns(const std::vector<int64_t>& channels);
 
