@@ -126,9 +126,9 @@ CompileResult Compile(ByteView model, const CompileOptions& options, Executor& e
 }
 
 std::vector<std::string_view> OptionalPasses() {
-  return {"simplify",   "tables",        "fuse",          "fill-array",   "output-unit",   "quick-copies", "order",
-          "chain",      "stage",         "cascade",       "prefetch",     "fast-weights",  "in-place",     "channels",
-          "mac-copies", "split-windows", "dead-channels", "group-pixels", "weight-streams"};
+  return {"simplify", "tables",     "fuse",          "fill-array",    "activations",  "output-unit",   "quick-copies",
+          "order",    "chain",      "stage",         "cascade",       "prefetch",     "fast-weights",  "in-place",
+          "channels", "mac-copies", "split-windows", "dead-channels", "group-pixels", "weight-streams"};
 }
 
 }  // namespace carina

@@ -43,6 +43,7 @@ class Attempt {
     OnGraph("channels", [&] { return fmt::format("{} values remade", FoldChannelOrders(graph(), prices)); });
     Rewrite("fill-array", FillArrayRules());
     OnGraph("group-pixels", [&] { return fmt::format("{} convolutions", GroupPixels(graph(), prices)); });
+    Rewrite("activations", ActivationRules());
     const bool spares_sram = options_.optimise == Optimise::kSize && options_.target.mode != MemoryMode::kDedicatedSram;
     Rewrite("output-unit", OutputUnitRules(spares_sram));
     Rewrite("split-windows", SplitWindowRules());

@@ -4,17 +4,21 @@
 
 namespace carina {
 
+std::vector<Rule> ActivationRules() {
+  return {{"sloped-channels", On<Elementwise, output_unit::RectifyByChannel>},
+          {"late-table", On<Pool, output_unit::LookUpAfterPool>}};
+}
+
 std::vector<Rule> OutputUnitRules(bool spares_sram) {
   using namespace output_unit;  // NOLINT(google-build-using-namespace)
-  std::vector<Rule> rules = {{"sloped-channels", On<Elementwise, RectifyByChannel>},
-                             {"unit-product", On<Elementwise, DropUnitProduct>},
-                             {"one-line", RescaleInstead},
-                             {"late-table", On<Pool, LookUpAfterPool>},
-                             {"short-factors", On<Elementwise, UseShortFactors>},
-                             {"zero-point", On<Elementwise, AddAsZeroPoint>},
-                             {"resize-lines", On<Resize, ResizeLineByLine>},
-                             {"arg-max-rounds", On<Reduce, ArgMaxInRounds>}};
-  if (!spares_sram) rules.push_back({"two-lines", TableAsTwoLines});
+  std::vector<Rule> rules = {
+      {"unit-product", On<Elementwise, DropUnitProduct>},  {"one-line", RescaleInstead},
+      {"short-factors", On<Elementwise, UseShortFactors>}, {"zero-point", On<Elementwise, AddAsZeroPoint>},
+      {"resize-lines", On<Resize, ResizeLineByLine>},      {"arg-max-rounds", On<Reduce, ArgMaxInRounds>}};
+  // These two cannot work in place.
+  if (!spares_sram)
+    rules.insert(rules.begin(),
+                 {{"two-lines", TableAsTwoLines}, {"channel-constants", On<Elementwise, ConstantsAsWeights>}});
   return rules;
 }
 

@@ -6,9 +6,14 @@
 
 namespace carina {
 
-// Gives elementwise work, tables, resizes and arg-max the forms that the output unit is quickest at. Each form has the
-// same result as the original for every input, by construction or by a proof at compile time.
-// `spares_sram` leaves out a form that needs more memory than the original.
+// Both lists give work the form that the output unit is quickest at. Each form has the same result as the original for
+// every input, by construction or by a proof at compile time.
+
+// PRELU, and tables before pools. These span several operations, so they go before those are changed one by one.
+std::vector<Rule> ActivationRules();
+
+// Sums, products, tables, resizes and arg-max.
+// `spares_sram` leaves out the forms that need more memory than the original.
 std::vector<Rule> OutputUnitRules(bool spares_sram = false);
 
 }  // namespace carina

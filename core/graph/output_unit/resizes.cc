@@ -50,7 +50,7 @@ double PassCycles(const Rewriter& graph, const Shape& shape, int axis) {
 double WideCycles(const Rewriter& graph, const Shape& input, const Shape& output) {
   constexpr double kLayers = 20;
   const double wide = ElementCycles(graph, OutputWork::kWideBinary);
-  const double first_pass = static_cast<double>(ElementCount(output) / output[1] * input[1]) *
+  const double first_pass = static_cast<double>(output[0] * input[1] * output[2] * output[3]) *
                             (2 * ElementCycles(graph, OutputWork::kWideMul) + wide);
   return kLayers * kLayerCycles + first_pass + static_cast<double>(ElementCount(output)) * 4 * wide;
 }

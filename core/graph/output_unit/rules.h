@@ -1,6 +1,6 @@
 #pragma once
 
-// The rules of OutputUnitRules, by file, and what they share.
+// The rules of output_unit.h, by file, and what they share.
 
 #include "core/graph/passes/rewriter.h"
 #include "core/hardware/target/output_rates.h"
@@ -19,6 +19,9 @@ Result DropUnitProduct(Rewriter& graph, const Elementwise& op, const TensorType&
 
 // sloped_channels.cc
 Result RectifyByChannel(Rewriter& graph, const Elementwise& op, const TensorType& type);
+
+// channel_constants.cc
+Result ConstantsAsWeights(Rewriter& graph, const Elementwise& op, const TensorType& type);
 
 // one_line.cc
 Result RescaleInstead(Rewriter& graph, const Operation& operation);
@@ -48,6 +51,18 @@ inline bool HasUnevenRates(const Rewriter& graph) { return !graph.features().has
 // For one element, with all cores at work.
 inline double ElementCycles(const Rewriter& graph, OutputWork work) {
   return U55OutputCycles(graph.accelerator(), work) / graph.accelerator().cores;
+}
+
+// Of an element of a layer with weights, which does not fill the lanes with pixels as an elementwise one does.
+inline double LayerElementCycles(const Rewriter& graph, const TensorType& type) {
+  return ElementCycles(graph, OutputWork::kOther) * static_cast<double>(RoundUp(type.depth(), 8)) /
+         static_cast<double>(type.depth());
+}
+
+// A tensor as one map, with its last two axes as width and depth.
+inline Shape MapOf(const TensorType& type) {
+  const int64_t width = type.rank() > 1 ? type.shape[type.rank() - 2] : 1;
+  return {1, type.elements() / width / type.depth(), width, type.depth()};
 }
 
 // The cycles for an element that a convolution has on the MAC array, which takes 32 input channels at a time, or else

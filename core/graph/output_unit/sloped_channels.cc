@@ -15,12 +15,6 @@
 namespace carina::output_unit {
 namespace {
 
-// Of an element of a layer with weights, which does not fill the lanes with pixels as an elementwise one does.
-double LayerElementCycles(const Rewriter& graph, const TensorType& type) {
-  return ElementCycles(graph, OutputWork::kOther) * static_cast<double>(RoundUp(type.depth(), 8)) /
-         static_cast<double>(type.depth());
-}
-
 // combine(straight(x), sloped(x)), as the importer leaves it. `sloped` multiplies by a constant for each channel.
 struct SlopedChannels {
   Operand x;

@@ -95,7 +95,7 @@ Result TableAsTwoLines(Rewriter& graph, const Operation& operation) {
   const double mac = MacCyclesOfElement(graph, *conv), plain = ElementCycles(graph, OutputWork::kOther);
   const double byte = 1 / static_cast<double>(graph.accelerator().bus_bytes());
   const double passes = std::max(ElementCycles(graph, OutputWork::kMaxPool), 2 * byte) + std::max(plain, 3 * byte);
-  const auto elements = static_cast<double>(type.elements() / type.depth() * RoundUp(type.depth(), 8));
+  const auto elements = static_cast<double>(type.shape[0] * type.shape[1] * type.shape[2] * RoundUp(type.depth(), 8));
   const double before = elements * std::max(mac, kU55TableCycles / graph.accelerator().cores);
   const double after = elements * (std::max(mac, plain) + passes) + 2 * kLayerCycles +
                        kChannelCycles * static_cast<double>(type.depth());

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
-namespace carina::output_unit {
+#include "core/graph/output_unit/rules.h"
 
-Shape MapOf(const TensorType& type) {
-  const int64_t width = type.rank() > 1 ? type.shape[type.rank() - 2] : 1;
-  return {1, type.elements() / width / type.depth(), width, type.depth()};
-}
+namespace carina::output_unit {
 
 ValueId WithUpperSide(Rewriter& graph, const Operand& x, ValueId other, std::vector<int64_t> weights, Requant requant,
                       const TensorType& type) {

@@ -10,9 +10,6 @@
 
 namespace carina::output_unit {
 
-// A tensor as one map, with its last two axes as width and depth.
-Shape MapOf(const TensorType& type);
-
 // requant(w0 * (upper - zero point) + w1 * (other - zero point)), where `upper` is `x` clamped from its zero point up.
 // `weights` has w0 and w1 for each channel, all within 255 of each other and of 0.
 ValueId WithUpperSide(Rewriter& graph, const Operand& x, ValueId other, std::vector<int64_t> weights, Requant requant,

@@ -35,6 +35,12 @@ std::optional<int> WithScalars(Network& n, int x) {
   return x;
 }
 
+std::optional<int> BatchNormalisation(Network& n, int x) {
+  const Shape channels = {n[x].shape.back()};
+  x = n.Binary("MUL", x, n.RandomConstant(channels, n.TypeOf(x)));
+  return n.Binary(n.Pick({"ADD", "SUB"}), x, n.RandomConstant(channels, n.TypeOf(x)), n.DrawActivation());
+}
+
 // Weights that do not repeat.
 std::optional<int> AlignedResize(Network& n, int x) {
   if (n.TypeOf(x) != ElementType::kInt8) return {};
@@ -74,8 +80,9 @@ std::optional<int> ConstantFactor(Network& n, int x) {
 }  // namespace
 
 std::span<const Step> OutputUnitSteps() {
-  static constexpr Step kSteps[] = {{4, RectifiedLayer}, {1, PooledRectifier}, {1, WithScalars},
-                                    {2, AlignedResize},  {2, Segmentation},    {1, ConstantFactor}};
+  static constexpr Step kSteps[] = {{4, RectifiedLayer},     {1, PooledRectifier}, {1, WithScalars},
+                                    {2, BatchNormalisation}, {2, AlignedResize},   {2, Segmentation},
+                                    {1, ConstantFactor}};
   return kSteps;
 }
 

@@ -118,7 +118,7 @@ TEST(SlopedChannels, AgreeOnEveryValueOfEveryChannel) {
   for (const DataType type : {kInt8, kUint8}) {
     for (const double ratio : {0.61, 1.0, 1.159, 2.37}) {
       for (const auto& [kind, first_slope] : {std::pair{Kind::kAdd, -70}, {Kind::kMax, -130}}) {
-        const Graph before = Prelu(type, kind, ratio, first_slope), after = Rewritten(before, OutputUnitRules());
+        const Graph before = Prelu(type, kind, ratio, first_slope), after = Rewritten(before, ActivationRules());
         EXPECT_THAT(OpNames(after), ElementsAre("conv", "rescale", "join", "conv")) << ratio;
         EXPECT_TRUE(AgreeOn(before, after, {Counting({type, {1, 16, 16, 32}}, 32)})) << ratio;
       }
@@ -127,8 +127,8 @@ TEST(SlopedChannels, AgreeOnEveryValueOfEveryChannel) {
 }
 
 TEST(SlopedChannels, StayIfTheyAreNoRectifierOrTheMapIsSmall) {
-  EXPECT_THAT(After(Prelu(kInt8, Kind::kMax, 1.159, -70)), Not(Contains("conv")));
-  EXPECT_THAT(After(Prelu(kInt8, Kind::kAdd, 1.159, -70, 1)), Not(Contains("conv")));
+  EXPECT_THAT(OpNames(Rewritten(Prelu(kInt8, Kind::kMax, 1.159, -70), ActivationRules())), Not(Contains("conv")));
+  EXPECT_THAT(OpNames(Rewritten(Prelu(kInt8, Kind::kAdd, 1.159, -70, 1), ActivationRules())), Not(Contains("conv")));
 }
 
 // A convolution that copies its input, then a LEAKY_RELU's table with `bump` added to one entry.
@@ -158,6 +158,38 @@ TEST(TwoLines, LeaveATableThatIsQuickerOrIsOffTheLines) {
   EXPECT_THAT(After(LeakyLayer(1.8, 0.1), "ethos-u65-256"), Contains("join"));
   EXPECT_THAT(After(LeakyLayer(1.8, 0.1), "ethos-u55-128"), ElementsAre("conv"));
   EXPECT_THAT(After(LeakyLayer(1.8, 0.1, 1), "ethos-u65-256"), ElementsAre("conv"));
+}
+
+Graph WithChannelConstants(Kind kind, DataType type, bool data_is_first, int64_t height = 16) {
+  GraphSketch b;
+  std::vector<int64_t> constants;
+  for (int64_t c = 0; c < 32; ++c) constants.push_back(MinOf(type) + 8 * c);
+  Operand data{b.In({1, height, 16, 32}, type), MinOf(type) + 100},
+      other{b.Constant({type, {32}}, constants), MinOf(type) + 140};
+  Requant requant{.scales = {ScaleFor(0.0093)}, .zero_point = MinOf(type) + 120, .min = MinOf(type) + 5};
+  if (kind != Kind::kMul) {
+    data = {data.value, data.zero_point, ScaleFor(0.5, 20), 20};
+    other = {other.value, other.zero_point, ScaleFor(0.2137, 20), 20};
+    requant.scales = {ScaleFor(std::ldexp(1.7311, -20))};
+  }
+  return b.Finish({b.Binary(kind, data_is_first ? data : other, data_is_first ? other : data, type, requant)});
+}
+
+TEST(ChannelConstants, BecomeADepthwiseLayerThatAgreesOnEveryValue) {
+  for (const Kind kind : {Kind::kMul, Kind::kAdd, Kind::kSub}) {
+    for (const auto& [type, data_is_first] : {std::pair{kInt8, true}, {kInt8, false}, {kUint8, false}}) {
+      const Graph before = WithChannelConstants(kind, type, data_is_first),
+                  after = Rewritten(before, OutputUnitRules());
+      EXPECT_THAT(OpNames(after), ElementsAre("conv"));
+      EXPECT_TRUE(AgreeOn(before, after, {Counting({type, {1, 16, 16, 32}}, 32)}));
+    }
+  }
+}
+
+TEST(ChannelConstants, StayOnASmallMapAndWhereSramComesFirst) {
+  EXPECT_THAT(After(WithChannelConstants(Kind::kMul, kInt8, true, 2)), ElementsAre("mul"));
+  EXPECT_THAT(OpNames(Rewritten(WithChannelConstants(Kind::kMul, kInt8, true), OutputUnitRules(true))),
+              ElementsAre("mul"));
 }
 
 Graph LookedUp(const Table& table) {
@@ -193,7 +225,7 @@ std::string HolderOfTable(int64_t stride, const Table& table) {
   const ValueId x = b.Convolve(b.In({1, 8, 10, 4}), 8, {});
   RequantOf(b.graph().operations.back().op)->table = table;
   const Graph before = b.Finish({b.Pooled(Pool::Kind::kMax, x, {{2, stride, 1, 1}, {2, stride}})});
-  const Graph after = Rewritten(before, OutputUnitRules());
+  const Graph after = Rewritten(before, ActivationRules());
   EXPECT_TRUE(SameResults(before, after));
   return OpNames(after).at(RequantOf(after.operations.at(0).op)->table ? 0 : 1);
 }
