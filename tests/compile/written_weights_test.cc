@@ -55,7 +55,9 @@ TEST(WrittenWeights, AreExactAndFasterOnEveryU55AndU65) {
 }
 
 // At this length the streams have 32 outputs, and then 1.
-TEST(WrittenWeights, MayLeaveACoreWithoutChannels) { EXPECT_LT(ShareOfCycles({1, 40, 2000, 33}, "ethos-u65-512"), 0.5); }
+TEST(WrittenWeights, MayLeaveACoreWithoutChannels) {
+  EXPECT_LT(ShareOfCycles({1, 40, 2000, 33}, "ethos-u65-512"), 0.5);
+}
 
 TEST(WrittenWeights, TakeAnyZeroPoint) {
   for (const int64_t zero_point : {-128, -1, 0, 126, 127})

@@ -222,7 +222,8 @@ Result LegaliseMatMul(Rewriter& graph, const MatMul& op, const TensorType& type)
   if (left.element == DataType::kInt16 && right.element == DataType::kInt8 && type.element == kInt32 &&
       !graph.features().multiplies_feature_maps && op.left_zero_point == 0 && op.requant == Requant() &&
       SumsFitInt32(graph, op)) {
-    return SumOfProducts(graph, {op.left}, {graph.Rescaled(op.right, op.right_zero_point, DataType::kInt16)}, kInt32, {});
+    return SumOfProducts(graph, {op.left}, {graph.Rescaled(op.right, op.right_zero_point, DataType::kInt16)}, kInt32,
+                         {});
   }
   // Both sides must be signed and of one width.
   const DataType common =

@@ -69,7 +69,8 @@ struct Kernel {
   template <typename Visit>
   void ForEachInput(Visit visit) const {
     size_t next = 0;
-    layer->ForEachMapRead([&](const npu::Stage& stage, const npu::Input& input) { visit(stage, input, inputs[next++]); });
+    layer->ForEachMapRead(
+        [&](const npu::Stage& stage, const npu::Input& input) { visit(stage, input, inputs[next++]); });
   }
 };
 

@@ -129,7 +129,9 @@ struct Layer {
 };
 
 // Whether a layer reads a record with a scale and a bias for each channel.
-inline bool HasScaleRecords(const Layer& layer) { return HasWeights(layer.function()) || layer.stages.front().requant.per_channel(); }
+inline bool HasScaleRecords(const Layer& layer) {
+  return HasWeights(layer.function()) || layer.stages.front().requant.per_channel();
+}
 
 // Whether it stores its result in another order than it computes it.
 inline bool Reorders(const Layer& layer) { return layer.order != kSameOrder || layer.reversed_axis; }

@@ -22,7 +22,8 @@ void CheckLayer(const Program& program, int64_t step, const Layer& layer) {
   CARINA_CHECK(program[layer.output.buffer].role != Buffer::Role::kConstant, "step {} writes a constant", step);
   CARINA_CHECK(IsDma(layer.function()) || std::max(layer.shape.width, layer.shape.depth) <= kMaxExtent,
                "step {} is too large for the registers", step);
-  CARINA_CHECK((layer.weights || !layer.written_weights.empty()) == HasWeights(layer.function()), "step {}: weights do not match", step);
+  CARINA_CHECK((layer.weights || !layer.written_weights.empty()) == HasWeights(layer.function()),
+               "step {}: weights do not match", step);
   layer.ForEachRead([&](const Stage&, const Input& input) {
     CheckMap(program, step, input.map);
     CARINA_CHECK(input.map.stride_y >= 0 && input.map.stride_x >= 0, "step {} reads backwards", step);

@@ -52,7 +52,8 @@ std::vector<Rectangle> MapsInSram(const Usage& usage, const Placement& placement
   for (size_t id = 0; id < placement.storage.size(); ++id) {
     const Storage& storage = placement.storage[id];
     if (storage.region != usage.sram() || storage.live.empty()) continue;
-    maps.push_back({{storage.offset, storage.offset + StoredBytes(usage.program().buffers[id], storage)}, storage.live});
+    maps.push_back(
+        {{storage.offset, storage.offset + StoredBytes(usage.program().buffers[id], storage)}, storage.live});
   }
   std::ranges::sort(maps, {}, [](const Rectangle& map) { return std::pair(map.time, map.bytes); });
   return maps;
@@ -79,7 +80,8 @@ void FreeSram::JoinEqualNeighbours(size_t first, size_t end) {
       stretches_[++last] = stretches_[k];
     }
   }
-  stretches_.erase(stretches_.begin() + static_cast<std::ptrdiff_t>(last + 1), stretches_.begin() + static_cast<std::ptrdiff_t>(end));
+  stretches_.erase(stretches_.begin() + static_cast<std::ptrdiff_t>(last + 1),
+                   stretches_.begin() + static_cast<std::ptrdiff_t>(end));
 }
 
 std::vector<int64_t> FreeSram::GapSizes(int64_t time) const {
@@ -90,9 +92,11 @@ std::vector<int64_t> FreeSram::GapSizes(int64_t time) const {
 
 std::vector<FreeSram::Stretch> FreeSram::StretchesOf(Range bytes) const {
   std::vector<Stretch> parts;
-  auto stretch = std::ranges::upper_bound(stretches_, bytes.begin, {}, [](const Stretch& one) { return one.bytes.end; });
+  auto stretch =
+      std::ranges::upper_bound(stretches_, bytes.begin, {}, [](const Stretch& one) { return one.bytes.end; });
   for (; stretch != stretches_.end() && stretch->bytes.begin < bytes.end; ++stretch)
-    parts.push_back({{std::max(stretch->bytes.begin, bytes.begin), std::min(stretch->bytes.end, bytes.end)}, stretch->free_from});
+    parts.push_back(
+        {{std::max(stretch->bytes.begin, bytes.begin), std::min(stretch->bytes.end, bytes.end)}, stretch->free_from});
   return parts;
 }
 

@@ -17,7 +17,7 @@ struct Slot {
 }  // namespace
 
 std::vector<Prefetch> LoadTables(std::vector<Command>& commands, std::span<const LayerConstants> constants,
-                             const Accelerator& accelerator) {
+                                 const Accelerator& accelerator) {
   std::vector<Prefetch> loads;
   std::vector<Slot> slots(isa::kTableMemoryBytes / kSlotBytes);
   const bool are_fragile = accelerator.shram.tables_share_buffers();

@@ -110,7 +110,8 @@ TEST_P(Checker, HoldsIdleRegistersToPrecedent) {
 TEST(Chain, KeepsTheDepthAndAccumulatorFormatOfItsFirstMember) {
   const Accelerator& accelerator = *FindAccelerator("ethos-u85-256");
   const auto check = [&](Code changed, int64_t value) {
-    const int64_t link = 1 | int64_t{1} << isa::kFormat.shift | static_cast<int64_t>(isa::u85::Storage::kChained) << isa::u85::kStorage.shift;
+    const int64_t link = 1 | int64_t{1} << isa::kFormat.shift |
+                         static_cast<int64_t>(isa::u85::Storage::kChained) << isa::u85::kStorage.shift;
     StreamBuilder stream(accelerator);
     stream.Elementwise(isa::ElementwiseMode::kAdd, {8, 2, 16}, {0}, {256}, {512});
     stream.Set(Code::kOfmPrecision, link | isa::kGlobalScale.mask()).Set(Code::kOfmRegion, 0).Issue();
