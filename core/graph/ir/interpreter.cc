@@ -47,15 +47,6 @@ void ForEachTap(const Window& window, const Shape& input, const Shape& output, V
   }
 }
 
-Strided OnLattice(const Shape& shape, const Lattice& lattice) {
-  Strided strided{0, DenseStrides(shape)};
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    strided.offset += lattice.begin[axis] * strided.strides[axis];
-    strided.strides[axis] *= lattice.step[axis];
-  }
-  return strided;
-}
-
 int64_t Combine(const Elementwise& op, int64_t a, int64_t b, DataType a_type, DataType result) {
   using enum Elementwise::Kind;
   const auto amount = [b](int64_t limit) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/tensor.h"
+#include "core/graph/ir/ops.h"
 
 namespace carina {
 
@@ -20,6 +21,16 @@ inline Strided BroadcastTo(const Shape& from, size_t rank) {
   const Shape shape = WithRank(from, rank);
   Strided strided{0, DenseStrides(shape)};
   for (size_t axis = 0; axis < rank; ++axis) strided.strides[axis] *= shape[axis] == 1 ? 0 : 1;
+  return strided;
+}
+
+// Of a lattice in a dense array of the shape.
+inline Strided OnLattice(const Shape& shape, const Lattice& lattice) {
+  Strided strided{0, DenseStrides(shape)};
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    strided.offset += lattice.begin[axis] * strided.strides[axis];
+    strided.strides[axis] *= lattice.step[axis];
+  }
   return strided;
 }
 

@@ -36,15 +36,6 @@ bool TakesAllPixels(const Lattice& at, const Shape& part, const Shape& whole, Ra
   return true;
 }
 
-Strided PositionsOf(const Lattice& at, const Shape& whole) {
-  Strided positions{0, DenseStrides(whole)};
-  for (size_t axis = 0; axis < whole.size(); ++axis) {
-    positions.offset += at.begin[axis] * positions.strides[axis];
-    positions.strides[axis] *= at.step[axis];
-  }
-  return positions;
-}
-
 std::vector<int64_t> Picked(const std::vector<int64_t>& channels, const Shape& shape, const Strided& positions) {
   std::vector<int64_t> picked;
   ForEachPosition<1>(shape, {positions}, [&](const auto& at) { picked.push_back(channels[at[0]]); });
@@ -85,7 +76,7 @@ std::optional<Selection> After(const Slice& op, const Selection& input, const Sh
   const std::optional<Range> axes = PixelAxes(input, from);
   if (!axes || !TakesAllPixels(op.at, to, from, *axes) || std::ranges::count(op.at.step, 0) > 0) return std::nullopt;
   return Selection{input.source, input.pixels, ElementsBefore(to, axes->begin),
-                   Picked(input.channels, WithOnePixel(to, *axes), PositionsOf(op.at, WithOnePixel(from, *axes)))};
+                   Picked(input.channels, WithOnePixel(to, *axes), OnLattice(WithOnePixel(from, *axes), op.at))};
 }
 
 std::optional<Selection> After(const Join& op, const std::vector<Selection>& pieces, const std::vector<Shape>& from,
@@ -100,7 +91,7 @@ std::optional<Selection> After(const Join& op, const std::vector<Selection>& pie
                    std::vector<int64_t>(ElementCount(list))};
   for (size_t k = 0; k < pieces.size(); ++k) {
     auto next = pieces[k].channels.begin();
-    ForEachPosition<1>(WithOnePixel(from[k], *axes), {PositionsOf(op.pieces[k].at, list)},
+    ForEachPosition<1>(WithOnePixel(from[k], *axes), {OnLattice(list, op.pieces[k].at)},
                        [&](const auto& at) { joined.channels[at[0]] = *next++; });
   }
   return joined;
