@@ -38,14 +38,14 @@ class Attempt {
     Rewrite("simplify", SinkRules());
     Rewrite("tables", TableRules(simplifies()));
     Rewrite("fuse", FuseRules(simplifies()));
-    const Prices prices(options_.target, options_.sram_budget_bytes);
+    // No pass may look at the budget or at what to optimise. Those only pick among the schedules of one program.
+    const Prices prices(options_.target);
     OnGraph("dead-channels", [&] { return fmt::format("{} dropped", DropDeadChannels(graph())); });
     OnGraph("channels", [&] { return fmt::format("{} values remade", FoldChannelOrders(graph(), prices)); });
     Rewrite("fill-array", FillArrayRules());
     OnGraph("group-pixels", [&] { return fmt::format("{} convolutions", GroupPixels(graph(), prices)); });
     Rewrite("activations", ActivationRules());
-    const bool spares_sram = options_.optimise == Optimise::kSize && options_.target.mode != MemoryMode::kDedicatedSram;
-    Rewrite("output-unit", OutputUnitRules(spares_sram));
+    Rewrite("output-unit", OutputUnitRules(options_.target.mode != MemoryMode::kDedicatedSram));
     Rewrite("split-windows", SplitWindowRules());
     Rewrite("legalise", LegaliseRules(simplifies(), runner_.IsEnabled("weight-streams")));
     if (!refusals_.empty()) return refusals_;

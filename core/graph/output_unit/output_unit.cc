@@ -15,10 +15,8 @@ std::vector<Rule> OutputUnitRules(bool spares_sram) {
       {"unit-product", On<Elementwise, DropUnitProduct>},  {"one-line", RescaleInstead},
       {"short-factors", On<Elementwise, UseShortFactors>}, {"zero-point", On<Elementwise, AddAsZeroPoint>},
       {"resize-lines", On<Resize, ResizeLineByLine>},      {"arg-max-rounds", On<Reduce, ArgMaxInRounds>}};
-  // These two cannot work in place.
-  if (!spares_sram)
-    rules.insert(rules.begin(),
-                 {{"two-lines", TableAsTwoLines}, {"channel-constants", On<Elementwise, ConstantsAsWeights>}});
+  rules.insert(rules.begin(), {"channel-constants", On<Elementwise, ConstantsAsWeights>});
+  if (!spares_sram) rules.insert(rules.begin(), {"two-lines", TableAsTwoLines});
   return rules;
 }
 

@@ -13,7 +13,7 @@ namespace carina {
 std::vector<Rule> ActivationRules();
 
 // Sums, products, tables, resizes and arg-max.
-// `spares_sram` leaves out the forms that need more memory than the original.
+// `spares_sram` leaves out a form that holds more maps at once, for targets that cannot spill them.
 std::vector<Rule> OutputUnitRules(bool spares_sram = false);
 
 }  // namespace carina

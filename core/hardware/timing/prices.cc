@@ -43,10 +43,10 @@ double CyclesWithBestArea(Kernel& kernel, const BlockLimits& limits, const Machi
 
 }  // namespace
 
-Region Prices::RegionFor(int64_t size_bytes) const {
-  // An operation's input and output must fit together, beside what else is live.
-  constexpr int64_t kShareOfSram = 3;
-  return sram_bytes_ && size_bytes > *sram_bytes_ / kShareOfSram ? Region::kArena : Region::kFast;
+Region Prices::RegionFor(int64_t size_bytes) {
+  // A third of the 384 KiB of Arm's standard systems: an operation's input and output must fit beside what is live.
+  constexpr int64_t kLargestInSram = 128 << 10;
+  return size_bytes > kLargestInSram ? Region::kArena : Region::kFast;
 }
 
 double Prices::Cycles(const npu::Layer& layer, int64_t weight_bytes, Region input, Region output) const {

@@ -3,7 +3,6 @@
 // The cycle model for passes that run before the schedule, and must choose between forms of one piece of work.
 
 #include <cstdint>
-#include <optional>
 
 #include "core/hardware/operation/layer.h"
 #include "core/hardware/timing/machine.h"
@@ -13,14 +12,12 @@ namespace carina {
 // Prices a layer as if it ran whole and alone, on maps in NHWC, with the best of a few blocks.
 class Prices {
  public:
-  // With dedicated SRAM, `sram_bytes` is its size.
-  explicit Prices(const Target& target, std::optional<int64_t> sram_bytes = std::nullopt)
-      : machine_(target), sram_bytes_(sram_bytes) {}
+  explicit Prices(const Target& target) : machine_(target) {}
 
   const Accelerator& accelerator() const { return machine_.accelerator; }
 
-  // Where a buffer of this size will probably lie.
-  Region RegionFor(int64_t size_bytes) const;
+  // Where a buffer of this size will probably lie. Without dedicated SRAM both regions are one memory.
+  static Region RegionFor(int64_t size_bytes);
 
   // Of a layer of one stage that reads one map. A convolution needs no weights yet, only their encoded size.
   double Cycles(const npu::Layer& layer, int64_t weight_bytes = 0, Region input = Region::kFast,
@@ -31,7 +28,6 @@ class Prices {
 
  private:
   Machine machine_;
-  std::optional<int64_t> sram_bytes_;
 };
 
 // The encoded size of weights of which one for each output is 1 and all others are 0.

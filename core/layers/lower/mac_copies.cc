@@ -219,8 +219,8 @@ std::optional<CopyRest> TryCopyOnMacs(Emitter& emitter, size_t first_step, const
   const npu::Layer& plain = *program.layer(static_cast<int64_t>(first_step));
   if (!ConvolutionTakes(plain.stages[0], emitter.features())) return std::nullopt;
   const Prices& prices = *emitter.prices();
-  const Region source = prices.RegionFor(program[from.buffer].size_bytes());
-  const Region destination = prices.RegionFor(program[to.buffer].size_bytes());
+  const Region source = Prices::RegionFor(program[from.buffer].size_bytes());
+  const Region destination = Prices::RegionFor(program[to.buffer].size_bytes());
   const auto elements = static_cast<double>(from.type.elements());
   const double plain_cycles =
       prices.Cycles(plain, 0, source, destination) * elements / static_cast<double>(plain.shape.volume());
