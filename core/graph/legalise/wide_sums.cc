@@ -10,8 +10,6 @@
 namespace carina::legalise {
 namespace {
 
-constexpr int kDigitBits = LongNumber::kDigitBits;
-
 // No part of a sum is larger, which leaves LongNumber the room that it needs at the end of int32.
 constexpr int64_t kLargestPart = Pow2(31) - Pow2(15);
 
@@ -29,11 +27,11 @@ ValueId Stored(Rewriter& graph, LongNumber& product, int digits, Requant requant
 ValueId Requantised(Rewriter& graph, LongNumber& sum, const Requant& requant, const TensorType& type) {
   sum.Add(LongConstant{{std::ssize(requant.bias)}, {requant.bias.begin(), requant.bias.end()}});
   const int largest_shift = std::ranges::max(requant.scales, {}, &Scale::shift).shift;
-  const int digits = static_cast<int>(CeilDiv(largest_shift, kDigitBits));
+  const int digits = static_cast<int>(CeilDiv(largest_shift, LongNumber::kDigitBits));
   const Shape shape = {std::ssize(requant.scales)};
   LongConstant factor{shape, {}}, nudge{shape, {}}, less_if_negative{shape, {}};
   for (const Scale& scale : requant.scales) {
-    const Int128 unit = Int128{1} << (digits * kDigitBits - scale.shift);
+    const Int128 unit = Int128{1} << (digits * LongNumber::kDigitBits - scale.shift);
     const Int128 half = requant.rounding == Rounding::kFloor ? 0 : (Int128{1} << scale.shift) >> 1;
     const int64_t second = requant.rounding == Rounding::kDouble && scale.shift > 31 ? Pow2(30) : 0;
     const bool ties_go_down = requant.rounding == Rounding::kAwayFromZero && scale.shift > 0;
@@ -169,8 +167,9 @@ ValueId WideSum(Rewriter& graph, const Pool& op, const TensorType& type) {
 ValueId WideAverage(Rewriter& graph, const Pool& op, const TensorType& type, const std::vector<int64_t>& counts) {
   constexpr int kValueBits = 16;
   LongNumber sum = SumOf(graph, AsConv(graph, op), type.shape);
-  const int digits = static_cast<int>(CeilDiv(kValueBits + 1 + 2 * BitLength(op.window.taps()), kDigitBits));
-  const Int128 one = Int128{1} << (digits * kDigitBits);
+  const int digits =
+      static_cast<int>(CeilDiv(kValueBits + 1 + 2 * BitLength(op.window.taps()), LongNumber::kDigitBits));
+  const Int128 one = Int128{1} << (digits * LongNumber::kDigitBits);
   LongConstant reciprocals{counts.size() == 1 ? Shape{} : Shape{type.shape[1], type.shape[2], 1}, {}};
   for (const int64_t count : counts) reciprocals.values.push_back(one / count + 1);
   LongNumber product = sum.Times(reciprocals);

@@ -13,7 +13,7 @@ namespace carina::output_unit {
 namespace {
 
 // The largest sum of weights after which 8-bit data still fits int16, and the largest factor of an ADD.
-constexpr int64_t kMaxFirstGain = 256, kMaxFactor = 32768;
+constexpr int64_t kMaxFirstGain = 256, kMaxAddFactor = 32768;
 // A longer list of commands would take more flash than most networks' weights.
 constexpr int64_t kMaxLines = 1024;
 
@@ -63,7 +63,7 @@ Result ResizeLineByLine(Rewriter& graph, const Resize& op, const TensorType& typ
   if (graph.features().resizes || op.kind != Resize::Kind::kBilinear || SizeOf(input.element) != 1 ||
       SizeOf(type.element) != 1 || op.requant.per_channel() || !IsPow2(gain) ||
       op.requant.scale(0) != Scale{1, BitLength(gain) - 1} || legalise::ResizesByConvolutions(op, input, type) ||
-      std::min(op.y.numerator, op.x.numerator) < 2 || std::max(op.y.numerator, op.x.numerator) > kMaxFactor ||
+      std::min(op.y.numerator, op.x.numerator) < 2 || std::max(op.y.numerator, op.x.numerator) > kMaxAddFactor ||
       type.shape[1] + type.shape[2] > kMaxLines)
     return {};
   // Unsigned data is centred on the way, which changes no rounding that treats both signs alike.

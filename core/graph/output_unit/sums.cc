@@ -21,7 +21,7 @@ constexpr int64_t kMaxFactor = 32768;
 // The smaller factor must be within this of its ideal value. Factors that are further off hardly ever pass.
 constexpr double kMaxFactorError = 1.0 / 128;
 // Below this many elements the gain is lost in the layer's latency.
-constexpr int64_t kLeastElements = 128;
+constexpr int64_t kLeastElementsOfSum = 128;
 
 // One operand, less its zero point.
 struct Term {
@@ -81,7 +81,7 @@ bool HasScaledOperands(const Rewriter& graph, const Elementwise& op, const Tenso
 }  // namespace
 
 Result UseShortFactors(Rewriter& graph, const Elementwise& op, const TensorType& type) {
-  if (!HasUnevenRates(graph) || !HasScaledOperands(graph, op, type) || type.elements() < kLeastElements) return {};
+  if (!HasUnevenRates(graph) || !HasScaledOperands(graph, op, type) || type.elements() < kLeastElementsOfSum) return {};
   if (op.requant.table && U55OutputCycles(graph.accelerator(), OutputWork::kScaledAdd) <= kU55TableCycles) return {};
   const auto term_of = [&](const Operand& operand) {
     const DataType element = graph.element(operand.value);
