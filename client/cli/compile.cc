@@ -15,6 +15,7 @@ class CompileVerb : public Verb {
     build_.DeclareSettings(flags);
     flags.Switch("--json", json_, "Print the report as JSON instead of the summary");
     flags.Switch("--layers", layers_, "Print a row for each layer");
+    flags.Switch("--passes", passes_, "Print each pass as it ends, with its time and its changes");
     flags.Switch("-q,--quiet", quiet_, "Print only warnings and errors");
     server_.Declare(flags);
     flags.Text("--dump-ir", "DIR", dump_folder_, "Write the program after each pass; in process only");
@@ -37,7 +38,10 @@ class CompileVerb : public Verb {
  private:
   Observer MakeObserver() {
     Observer observer;
-    observer.on_progress = [this](const v1::Progress& progress) { PrintProgress(progress, quiet_); };
+    observer.on_progress = [this](const v1::Progress& progress) {
+      if (passes_) PrintPasses(progress);
+      PrintDiagnostics(progress, quiet_);
+    };
     observer.on_queue = [this](const v1::QueueState& state) {
       if (quiet_ || state.running() || state.jobs_ahead() == 0) return;
       PrintNote(fmt::format("waiting behind {} jobs", state.jobs_ahead()));
@@ -50,7 +54,7 @@ class CompileVerb : public Verb {
   }
 
   std::string dump_folder_;
-  bool json_ = false, layers_ = false, quiet_ = false;
+  bool json_ = false, layers_ = false, passes_ = false, quiet_ = false;
   int dumps_ = 0;
   Build build_;
   ServerFlags server_;

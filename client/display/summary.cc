@@ -45,13 +45,15 @@ std::string MemoryLines(const v1::Report& report, std::FILE* stream) {
 
 }  // namespace
 
-void PrintProgress(const v1::Progress& progress, bool quiet) {
+void PrintPasses(const v1::Progress& progress) {
   for (const v1::Pass& pass : progress.passes()) {
-    if (quiet) break;
     const std::string line = fmt::format("  {:<22}{:>8.2f} ms{}{}", pass.name(), pass.milliseconds(),
                                          pass.changes().empty() ? "" : "  ", pass.changes());
     fmt::print(stderr, "{}\n", Tinted(stderr, Tint::kFaint, Printable(line)));
   }
+}
+
+void PrintDiagnostics(const v1::Progress& progress, bool quiet) {
   for (const v1::Diagnostic& diagnostic : progress.diagnostics()) {
     if (diagnostic.severity() == v1::SEVERITY_WARNING) {
       PrintWarning(diagnostic.message());

@@ -7,8 +7,11 @@
 
 namespace carina::client {
 
-// Writes warnings to standard error, and unless `quiet` also passes and notes.
-void PrintProgress(const v1::Progress& progress, bool quiet);
+// Writes to standard error how long each pass took, and what it changed.
+void PrintPasses(const v1::Progress& progress);
+
+// Writes warnings to standard error, and unless `quiet` also notes.
+void PrintDiagnostics(const v1::Progress& progress, bool quiet);
 
 // A few lines: latency, SRAM, flash, what stayed on the CPU, and the first advice. It is tinted to suit `stream`.
 std::string SummaryOf(const v1::Report& report, std::FILE* stream);

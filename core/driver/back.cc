@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <deque>
-#include <numeric>
 
 #include "core/base/math.h"
 #include "core/driver/names.h"
+#include "core/driver/peak.h"
 #include "core/emit/package/package.h"
 #include "core/hardware/target/features.h"
 #include "core/layers/ports/ports.h"
@@ -17,35 +17,6 @@
 
 namespace carina {
 namespace {
-
-// Says at which operator a schedule needs the most SRAM, and for which tensors.
-std::string DescribePeak(const Names& names, const npu::Program& program, const Schedule& schedule) {
-  constexpr size_t kTensorsNamed = 3;
-  const auto sram_bytes = [&](size_t id) {
-    const Storage& storage = schedule.storage[id];
-    return storage.region == schedule.sram && !storage.live.empty() ? StoredBytes(program.buffers[id], storage) : 0;
-  };
-  std::vector<int64_t> load(program.steps.size() + 2);
-  for (size_t id = 0; id < schedule.storage.size(); ++id) {
-    load[schedule.storage[id].live.begin] += sram_bytes(id);
-    load[schedule.storage[id].live.end] -= sram_bytes(id);
-  }
-  std::partial_sum(load.begin(), load.end(), load.begin());
-  const int64_t peak = std::max_element(load.begin(), load.end() - 2) - load.begin();
-
-  std::vector<uint32_t> live;
-  for (uint32_t id = 0; id < schedule.storage.size(); ++id) {
-    if (sram_bytes(id) > 0 && schedule.storage[id].live.Overlaps({peak, peak + 1})) live.push_back(id);
-  }
-  std::ranges::stable_sort(live, std::greater<>(), sram_bytes);
-  live.resize(std::min(live.size(), kTensorsNamed));
-  std::vector<std::string> largest;
-  for (const uint32_t id : live)
-    largest.push_back(fmt::format("'{}' ({} bytes)", names.OfBuffer(npu::BufferId{id}), sram_bytes(id)));
-  const OperatorNote layer = names.OfStep(peak);
-  return fmt::format("The peak is at op {} {} '{}', where {} {} live", layer.index, layer.type, layer.name,
-                     fmt::join(largest, ", "), largest.size() == 1 ? "is" : "are");
-}
 
 std::string OverBudgetMessage(const Source& source, std::span<const LoweredSubgraph> lowered, const BuiltModel& built,
                               const CompileOptions& options) {

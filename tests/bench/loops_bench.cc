@@ -13,7 +13,7 @@
 #include "core/hardware/weights/slice_plan.h"
 #include "core/layers/lower/lower.h"
 #include "core/schedule/memory/allocator.h"
-#include "core/schedule/path.h"
+#include "core/schedule/search/path.h"
 
 namespace carina {
 namespace {
@@ -77,7 +77,7 @@ struct Example {
   // With a new tiler, which remembers no block yet.
   Choices List() const {
     Executor executor;
-    return ListChoices(usage, Tiler(usage, machine), machine, true, true, executor);
+    return ListChoices(usage, Tiler(usage, machine), machine, executor);
   }
 
   const Bytes file = ExampleNetwork();
@@ -85,7 +85,7 @@ struct Example {
   const Target target = ResolveTarget({.accelerator = "ethos-u55-128"}).target;
   const npu::Program program = Lowered(source, *target.accelerator);
   const Machine machine{target};
-  const Usage usage{program, target};
+  const Usage usage{program, target.mode, {}};
 };
 
 void SearchBlocksAndCascades(benchmark::State& state) {
@@ -95,9 +95,10 @@ void SearchBlocksAndCascades(benchmark::State& state) {
 
 void SearchPath(benchmark::State& state) {
   const Example example;
-  const Choices choices = example.List();
-  const int64_t budget = 2 * LeastSram(choices).back();
-  while (state.KeepRunning()) benchmark::DoNotOptimize(FastestPath(choices, example.machine, budget));
+  Executor executor;
+  const Tiler tiler(example.usage, example.machine);
+  const PathFinder finder(example.usage, tiler, example.machine, executor);
+  while (state.KeepRunning()) benchmark::DoNotOptimize(finder.Fastest(2 * finder.least_bytes()));
 }
 
 void AllocateBuffers(benchmark::State& state) {

@@ -17,13 +17,14 @@ TEST_F(CompileVerb, WritesTheSameFilesInProcessAndThroughAServer) {
   const ServerProcess server;
   Write("board.ini", "[System_Config.Mine]\r\ninherit = Ethos_U55_Deep_Embedded\r\ncore_clock: 100 MHz ; slow\r\n");
   const std::string compile = "carina compile m.tflite --config board.ini --optimize size ";
-  const Outcome local = Shell(compile + "-o out/a.tflite --report a.json --threads 1");
+  const Outcome local = Shell(compile + "-o out/a.tflite --report a.json --threads 1 --passes");
   Out("CARINA_SERVER=" + server.address() + " " + compile + "-o b.tflite");
 
   const auto report = Parsed<v1::Report>(Read("a.json"));
   EXPECT_EQ(report.target().core_clock_hz(), 100e6);
   EXPECT_THAT(local.out, AllOf(HasSubstr("Latency"), Not(HasSubstr("\x1b"))));
   EXPECT_THAT(local.err, HasSubstr(report.passes(0).name()));
+  EXPECT_THAT(Shell(compile + "-o c.tflite").err, Not(HasSubstr(" ms")));
   EXPECT_TRUE(Read("out/a.tflite") == Read("b.tflite"));
   EXPECT_EQ(server.Metric("carina_compilations_total"), 1);
 }

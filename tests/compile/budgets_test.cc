@@ -42,6 +42,16 @@ TEST_P(Budgets, GiveExactlyTheLargestPointOfTheFrontThatFits) {
   }
 }
 
+TEST(OverBudget, CountsAResultThatLiesOnItsInputOnce) {
+  tflite::ModelBuilder b;
+  CompileOptions options = OptionsFor("ethos-u55-128");
+  options.disabled_passes = {"cascade"};
+  options.sram_budget_bytes = 16;
+  const CompileResult result = Try(b.Finish({b.Conv(b.Unary("TANH", b.Input({1, 32, 32, 16})), 8)}), options);
+  EXPECT_THAT(result.message, testing::HasSubstr("at least 24576 bytes"));
+  EXPECT_THAT(result.message, testing::HasSubstr("The peak is at op 1 CONV_2D"));
+}
+
 TEST(Residents, LeaveRoomForACascadeThatReachesSharedWeights) {
   tflite::ModelBuilder b;
   const int padded = b.Pad(b.Input({1, 4, 5, 20}), {2, 1, 1, 0}, {1, 3, 0, 0});

@@ -103,6 +103,11 @@ TEST_P(Compiled, IsLegalAndExact) {
       EXPECT_THAT(result.message, testing::HasSubstr(refusal->reason));
       continue;
     }
+    // Its streams are another compiler's, and need not have the precedent that ours must.
+    if (result.report.passed_through) {
+      EXPECT_TRUE(result.artifact == model) << profile.at("profile");
+      continue;
+    }
     std::string fault = "does not compile: " + result.message;
     if (result.status == CompileStatus::kOk) fault = Judge(result.artifact, GetParam(), 2);
     // With an operator that the interpreter lacks, not even the source runs here. The rules are checked all the same.

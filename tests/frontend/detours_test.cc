@@ -18,7 +18,7 @@ using ::testing::Not;
 using tflite::ModelBuilder;
 using enum tflite::ElementType;
 
-tflite::Tensor Floats(Values shape) { return {.type = kFloat32, .shape = std::move(shape)}; }
+tflite::Tensor FloatTensor(Values shape) { return {.type = kFloat32, .shape = std::move(shape)}; }
 
 tflite::Tensor Scaled(tflite::ElementType type, Values shape, float scale, int64_t zero_point = 0) {
   return {.type = type, .shape = std::move(shape), .quantization = {{scale}, {zero_point}}};
@@ -42,8 +42,8 @@ std::vector<std::string> ExpectSameAsOnCpu(const Bytes& file, const std::vector<
 
 Bytes Int16Island(const std::string& function, float from, float to) {
   ModelBuilder b;
-  const int real = b.Add("DEQUANTIZE", {ScaledInput(b, kInt16, {65536}, from)}, Floats({65536}));
-  return b.Finish({b.Add("QUANTIZE", {b.Add(function, {real}, Floats({65536}))}, Scaled(kInt16, {65536}, to))});
+  const int real = b.Add("DEQUANTIZE", {ScaledInput(b, kInt16, {65536}, from)}, FloatTensor({65536}));
+  return b.Finish({b.Add("QUANTIZE", {b.Add(function, {real}, FloatTensor({65536}))}, Scaled(kInt16, {65536}, to))});
 }
 
 TEST(FloatIsland, OfInt16IsExactForEveryInput) {
@@ -67,18 +67,18 @@ TEST(FloatIsland, OfInt16IsOneTableIfItMayBeOffByOne) {
 
 TEST(FloatIsland, MayMoveItsDataBeforeAndAfterAFunction) {
   ModelBuilder b;
-  int x = b.Add("DEQUANTIZE", {b.Input({5, 7})}, Floats({5, 7}));
-  x = b.Add("TRANSPOSE", {x, b.Ints({1, 0})}, Floats({7, 5}));
-  x = b.Add("MUL", {x, b.Add("COS", {x}, Floats({7, 5}))}, Floats({7, 5}));
-  x = b.Add("PAD", {x, b.Constant({.type = kInt32, .shape = {2, 2}}, {1, 0, 0, 2})}, Floats({8, 7}));
+  int x = b.Add("DEQUANTIZE", {b.Input({5, 7})}, FloatTensor({5, 7}));
+  x = b.Add("TRANSPOSE", {x, b.Ints({1, 0})}, FloatTensor({7, 5}));
+  x = b.Add("MUL", {x, b.Add("COS", {x}, FloatTensor({7, 5}))}, FloatTensor({7, 5}));
+  x = b.Add("PAD", {x, b.Constant({.type = kInt32, .shape = {2, 2}}, {1, 0, 0, 2})}, FloatTensor({8, 7}));
   ExpectSameAsOnCpu(b.Finish({b.Add("QUANTIZE", {x}, Scaled(kInt8, {8, 7}, 0.02F, -9))}));
 }
 
 TEST(FloatIsland, MayEndInAComparisonOfTwoTensors) {
   for (const char* relation : {"EQUAL", "LESS", "GREATER_EQUAL"}) {
     ModelBuilder b;
-    const int left = b.Add("DEQUANTIZE", {ScaledInput(b, kInt8, {256, 1}, 0.25F, 3)}, Floats({256, 1}));
-    const int right = b.Add("DEQUANTIZE", {ScaledInput(b, kUint8, {256}, 0.1F, 100)}, Floats({256}));
+    const int left = b.Add("DEQUANTIZE", {ScaledInput(b, kInt8, {256, 1}, 0.25F, 3)}, FloatTensor({256, 1}));
+    const int right = b.Add("DEQUANTIZE", {ScaledInput(b, kUint8, {256}, 0.1F, 100)}, FloatTensor({256}));
     ExpectSameAsOnCpu(b.Finish({b.Add(relation, {left, right}, {.type = kBool, .shape = {256, 256}})}),
                       {Sequence(-128, 127), Sequence(0, 255)});
   }
@@ -87,7 +87,7 @@ TEST(FloatIsland, MayEndInAComparisonOfTwoTensors) {
 TEST(FloatIsland, MayEndInAThreshold) {
   for (const char* relation : {"GREATER", "LESS_EQUAL"}) {
     ModelBuilder b;
-    const int real = b.Add("DEQUANTIZE", {ScaledInput(b, kInt16, {65536}, 1e-3F)}, Floats({65536}));
+    const int real = b.Add("DEQUANTIZE", {ScaledInput(b, kInt16, {65536}, 1e-3F)}, FloatTensor({65536}));
     const int half = b.Constant({.type = kInt32, .shape = {}}, {std::bit_cast<int32_t>(0.5F)});
     b[half].type = kFloat32;
     const Bytes file = b.Finish({b.Add(relation, {real, half}, {.type = kBool, .shape = {65536}})});
@@ -97,8 +97,9 @@ TEST(FloatIsland, MayEndInAThreshold) {
 
 TEST(FloatIsland, MayEndInTheFirstOfEqualExtremes) {
   ModelBuilder b;
-  const int real = b.Add("DEQUANTIZE", {ScaledInput(b, kInt8, {2, 3}, 0.5F)}, Floats({2, 3}));
-  const int y = b.Add("ARG_MAX", {b.Add("ABS", {real}, Floats({2, 3})), b.Ints({1})}, {.type = kInt32, .shape = {2}});
+  const int real = b.Add("DEQUANTIZE", {ScaledInput(b, kInt8, {2, 3}, 0.5F)}, FloatTensor({2, 3}));
+  const int y =
+      b.Add("ARG_MAX", {b.Add("ABS", {real}, FloatTensor({2, 3})), b.Ints({1})}, {.type = kInt32, .shape = {2}});
   EXPECT_THAT(ImportedFile(b.Finish({y})).Run({{1, -7, 7, 3, 2, -4}}), ElementsAre(1, 2));
 }
 

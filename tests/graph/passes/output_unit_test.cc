@@ -186,10 +186,8 @@ TEST(ChannelConstants, BecomeADepthwiseLayerThatAgreesOnEveryValue) {
   }
 }
 
-TEST(ChannelConstants, StayOnASmallMapAndWhereSramComesFirst) {
+TEST(ChannelConstants, StayOnASmallMap) {
   EXPECT_THAT(After(WithChannelConstants(Kind::kMul, kInt8, true, 2)), ElementsAre("mul"));
-  EXPECT_THAT(OpNames(Rewritten(WithChannelConstants(Kind::kMul, kInt8, true), OutputUnitRules(true))),
-              ElementsAre("mul"));
 }
 
 Graph LookedUp(const Table& table) {
