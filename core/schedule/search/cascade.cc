@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <ranges>
+#include <set>
 
 #include "core/base/math.h"
 
@@ -216,30 +217,34 @@ int64_t Cascade::OverlapDistance(npu::BufferId input, npu::BufferId output, cons
     });
     return first;
   };
-  struct Party {
+  // Only a turn in which a member makes rows can matter. Each item of a batch has few of those, among many rounds.
+  struct Turn {
+    int64_t round;
     const Member* member;
-    int64_t needs;            // After its latest turn.
-    int64_t later_ones_need;  // The least of this and all later parties, before this round.
+    Range rows;
   };
-  std::vector<Party> parties;  // The members that read the input or write the output, in the order of their turns.
+  std::vector<Turn> turns;
+  std::multiset<int64_t> needed = {kNothing};  // By each member that reads the input, after its latest turn.
   for (const Member& member : std::views::reverse(members_)) {
     const int64_t needs = first_needed(member, 0);
-    if (needs != kNothing || member.layer->output.buffer == output) parties.push_back({&member, needs});
+    if (needs == kNothing && member.layer->output.buffer != output) continue;
+    needed.insert(needs);
+    int64_t round = std::max(layout.first_round, FloorDiv(-member.lead, member.rate) + 1);
+    for (int64_t made = 0; round <= layout.last_round && made < member.layer->shape.height; ++round) {
+      turns.push_back({round, &member, {made, member.MadeBy(round)}});
+      made = turns.back().rows.end;
+    }
   }
+  std::ranges::stable_sort(turns, {}, &Turn::round);
 
   int64_t distance = 0;
-  for (int64_t round = layout.first_round; round <= layout.last_round; ++round) {
-    int64_t least = kNothing;
-    for (Party& party : std::views::reverse(parties)) party.later_ones_need = least = std::min(least, party.needs);
-    int64_t earlier_ones_need = kNothing;
-    for (Party& party : parties) {
-      const npu::Layer& layer = *party.member->layer;
-      const int64_t made = party.member->MadeBy(round), needed = std::min(earlier_ones_need, party.later_ones_need);
-      if (layer.output.buffer == output && made > 0 && needed != kNothing)
-        distance = std::max(distance, RowsWritten(layer, {0, made}).end * output_pitch - needed * input_pitch);
-      if (party.needs != kNothing) party.needs = first_needed(*party.member, made);
-      earlier_ones_need = std::min(earlier_ones_need, party.needs);
-    }
+  for (const auto& [round, member, rows] : turns) {
+    const int64_t made = rows.end, least = *needed.begin();
+    if (member->layer->output.buffer == output && least != kNothing)
+      distance = std::max(distance, RowsWritten(*member->layer, {0, made}).end * output_pitch - least * input_pitch);
+    auto entry = needed.extract(first_needed(*member, rows.begin));
+    entry.value() = first_needed(*member, made);
+    needed.insert(std::move(entry));
   }
   return distance;
 }
