@@ -131,6 +131,10 @@ class FiguresBench {
       // With dedicated SRAM, the memory mode gives both the same budget.
       const bool takes_velas_sram = !for_size && target.mode != MemoryMode::kDedicatedSram;
       ours = RunCarina(network, profile, target, takes_velas_sram ? RoundUp(theirs.sram_bytes, 16) : 0);
+      // Operators that Vela leaves on the CPU can take more SRAM on the NPU. Nothing else excuses that.
+      if (takes_velas_sram && ours.sram_bytes > RoundUp(theirs.sram_bytes, 16) &&
+          ours.cpu_operators >= theirs.cpu_operators)
+        throw InputError("it does not fit the SRAM that Vela took");
     } catch (const InputError& error) {
       is_sound_ = false;
       return fmt::format("FAULT: {}", error.what());
@@ -172,11 +176,18 @@ class FiguresBench {
   }
 
   // A budget of 0 is none.
+  // Does without the budget if the network does not fit it.
   Figures RunCarina(const Network& network, const Profile& profile, const Target& target, int64_t budget_bytes) const {
     const TempFolder out;
     std::vector<std::string> command = {CARINA_PROGRAM, "compile", network.path, "-o", out / "npu.tflite"};
-    if (budget_bytes > 0) command.insert(command.end(), {"--arena-cache-size", std::to_string(budget_bytes)});
-    const Cost cost = Time(command, profile);
+    std::vector<std::string> within = command;
+    if (budget_bytes > 0) within.insert(within.end(), {"--arena-cache-size", std::to_string(budget_bytes)});
+    Cost cost;
+    try {
+      cost = Time(within, profile);
+    } catch (const InputError&) {
+      cost = Time(command, profile);
+    }
     const MappedFile file(out / "npu.tflite");
     const verify::Artifact artifact = verify::LoadArtifact(file.bytes());
     verify::CheckArtifact(artifact);
