@@ -6,25 +6,27 @@ if(CMAKE_CROSSCOMPILING AND NOT PROJECT_IS_TOP_LEVEL)
   return() # A firmware build cannot make programs for its host, so carina_add_model() uses an installed one.
 endif()
 
-option(CARINA_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+option(CARINA_GRPC "Use gRPC, without which there is no server and no --server" ON)
+cmake_dependent_option(CARINA_BUILD_SERVER "Build carina-server and its dashboard" ON CARINA_GRPC OFF)
+cmake_dependent_option(CARINA_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL} CARINA_BUILD_SERVER OFF)
+option(CARINA_STATIC "Link the programs with no shared library, so that they run on other distributions" OFF)
 option(CARINA_WERROR "Treat warnings as errors" OFF)
 
+if(WIN32)
+  enable_language(RC)
+endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/CarinaTargets.cmake)
-
-find_package(Boost 1.74 CONFIG REQUIRED)
-find_package(fmt CONFIG REQUIRED)
-find_package(Threads REQUIRED)
-
-add_library(carina_static_fmt OBJECT cmake/static_fmt.cc)
-target_compile_features(carina_static_fmt PRIVATE cxx_std_20)
-target_link_libraries(carina_static_fmt PRIVATE fmt::fmt)
+include(cmake/CarinaDependencies.cmake)
 
 add_subdirectory(core)
 add_subdirectory(os)
 add_subdirectory(proto)
 add_subdirectory(client)
-add_subdirectory(server)
+if(CARINA_BUILD_SERVER)
+  add_subdirectory(server)
+endif()
 include(cmake/CarinaPackage.cmake)
 
 if(CARINA_BUILD_TESTS)

@@ -24,7 +24,7 @@ function(carina_export target export_set)
   else()
     add_library(Carina::${name} ALIAS ${target})
   endif()
-  install(TARGETS ${target} EXPORT ${export_set} ARCHIVE DESTINATION lib/carina)
+  install(TARGETS ${target} EXPORT ${export_set} ARCHIVE DESTINATION lib/carina RUNTIME COMPONENT programs)
 endfunction()
 
 # carina_library(NAME [DEPENDENCY...]): the static library carina_NAME, from the sources of the current folder.
@@ -39,16 +39,31 @@ function(carina_library name)
   endif()
 endfunction()
 
+# carina_leave_out(FILE...): these sources of the current folder are not compiled.
+function(carina_leave_out)
+  set_source_files_properties(${ARGN} PROPERTIES HEADER_FILE_ONLY ON)
+endfunction()
+
+# carina_link_alone(PROGRAM): links it to start quickly, and with CARINA_STATIC to need no shared library.
+function(carina_link_alone name)
+  target_sources(${name} PRIVATE $<TARGET_OBJECTS:carina_static_fmt> $<$<TARGET_EXISTS:carina_start>:$<TARGET_OBJECTS:carina_start>>)
+  if(CARINA_STATIC)
+    target_link_options(${name} PRIVATE -static LINKER:--gc-sections)
+  elseif(CARINA_HAS_ARCHIVES)
+    target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -no-pie LINKER:--as-needed,--gc-sections)
+  endif()
+endfunction()
+
 # The programs without the tests.
 add_custom_target(programs)
 
 # carina_program(NAME [DEPENDENCY...]): the program NAME, from the sources of the current folder, linked to start quickly.
 function(carina_program name)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
-  add_executable(${name} ${sources} $<TARGET_OBJECTS:carina_static_fmt>)
+  add_executable(${name} ${sources})
   carina_compile_options(${name})
   target_link_libraries(${name} PRIVATE ${ARGN})
-  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -no-pie LINKER:--as-needed,--gc-sections)
+  carina_link_alone(${name})
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   if(folder MATCHES "^client/")
     add_dependencies(programs ${name})

@@ -1,10 +1,5 @@
 #include "os/files.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <csignal>
 #include <cstdio>
@@ -12,6 +7,7 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "os/system.h"
 
 namespace carina {
 namespace {
@@ -20,24 +16,25 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kMaxReadBytes = int64_t{1} << 31;
 
-InputError FileError(std::string_view verb, const fs::path& path) {
-  return InputError("cannot {} {}: {}", verb, path.string(), std::generic_category().message(errno));
+InputError FileError(std::string_view verb, const fs::path& path,
+                     std::error_code error = {errno, std::generic_category()}) {
+  return InputError("cannot {} {}: {}", verb, path.string(), error.message());
 }
 
 // Returns the size of a regular file, or 0.
 int64_t OpenToRead(const fs::path& path, Descriptor& file) {
-  file = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status = {};
-  if (file.get() < 0 || fstat(file.get(), &status) != 0) throw FileError("read", path);
-  if (status.st_size > kMaxReadBytes) throw InputError("cannot read {}: it is larger than 2 GiB", path.string());
-  return S_ISREG(status.st_mode) ? status.st_size : 0;
+  file = Descriptor(os::Open(path, os::Access::kRead));
+  if (file.get() < 0) throw FileError("read", path);
+  const int64_t size = os::RegularSizeOf(file.get());
+  if (size > kMaxReadBytes) throw InputError("cannot read {}: it is larger than 2 GiB", path.string());
+  return size;
 }
 
 std::string ReadToEnd(const Descriptor& file, int64_t expected_bytes, const fs::path& path) {
   std::string contents(expected_bytes + 4096, '\0');
   for (size_t filled = 0; filled <= kMaxReadBytes;) {
     if (filled == contents.size()) contents.resize(2 * filled);
-    const ssize_t count = read(file.get(), contents.data() + filled, contents.size() - filled);
+    const int64_t count = os::Read(file.get(), std::span(contents).subspan(filled));
     if (count < 0) throw FileError("read", path);
     if (count == 0) {
       contents.resize(filled);
@@ -56,18 +53,14 @@ struct Destination {
 };
 
 Destination DestinationOf(fs::path path) {
-  if (path == kStandardOutput) return {path, true, STDOUT_FILENO};
+  if (path == kStandardOutput) return {path, true, os::kStandardOutputDescriptor};
   constexpr int kMaxLinks = 40;  // As in Linux.
   std::error_code ignored;       // Writing the file will say what is wrong.
-  for (int links = 0; fs::is_symlink(path, ignored); ++links) {
-    // A link in /proc/PID/fd stands for an open file, such as a log that a shell appends to.
-    const fs::path folder = fs::canonical(fs::absolute(path).parent_path(), ignored);
-    if (folder.string().starts_with("/proc/") && folder.filename() == "fd") {
-      const bool is_own = folder == fs::canonical("/proc/self/fd", ignored);
-      return {path, true, is_own ? std::stoi(path.filename()) : -1};
-    }
+  for (int links = 0;; ++links) {
+    if (const std::optional<os::Stream> stream = os::StreamNamed(path)) return {path, true, stream->own_descriptor};
+    if (!fs::is_symlink(path, ignored)) break;
     if (links == kMaxLinks) return {path, true};
-    path = folder / fs::read_symlink(path, ignored);
+    path = fs::canonical(fs::absolute(path).parent_path(), ignored) / fs::read_symlink(path, ignored);
   }
   const fs::file_status status = fs::status(path, ignored);
   return {path, fs::exists(status) && !fs::is_regular_file(status)};
@@ -76,7 +69,7 @@ Destination DestinationOf(fs::path path) {
 void WriteAll(int descriptor, const OutputFile& output) {
   if (descriptor < 0) throw FileError("write", output.path);
   for (std::string_view rest = output.contents; !rest.empty();) {
-    const ssize_t count = write(descriptor, rest.data(), rest.size());
+    const int64_t count = os::Write(descriptor, rest);
     if (count < 0) throw FileError("write", output.path);
     rest.remove_prefix(count);
   }
@@ -85,7 +78,7 @@ void WriteAll(int descriptor, const OutputFile& output) {
 void WriteToStream(const Destination& stream, const OutputFile& output) {
   std::fflush(stdout);
   if (stream.own_descriptor >= 0) return WriteAll(stream.own_descriptor, output);
-  WriteAll(Descriptor(open(stream.path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)).get(), output);
+  WriteAll(Descriptor(os::Open(stream.path, os::Access::kAppend)).get(), output);
 }
 
 // While any of these lives, Ctrl-C and SIGTERM wait. A mask would not do, since any thread can take them.
@@ -114,23 +107,29 @@ class SignalPause {
 class Staging {
  public:
   ~Staging() {
-    for (const auto& [unfinished, final_path] : files_) unlink(unfinished.c_str());
+    std::error_code ignored;
+    for (const auto& [unfinished, final_path] : files_) fs::remove(unfinished, ignored);
   }
 
   void Add(const fs::path& path, const OutputFile& output) {
     static std::atomic<uint64_t> count = 0;
     std::error_code ignored;  // Writing the file will say what is wrong.
     fs::create_directories(path.parent_path(), ignored);
-    files_.emplace_back(path.parent_path() / fmt::format(".{}-{}{}", getpid(), count++, kUnfinishedSuffix), path);
-    const Descriptor file(open(files_.back().first.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-    if (struct stat old = {}; file.get() >= 0 && stat(path.c_str(), &old) == 0) fchmod(file.get(), old.st_mode & 0777);
+    const fs::path unfinished =
+        path.parent_path() / fmt::format(".{}-{}{}", os::ProcessId(), count++, kUnfinishedSuffix);
+    files_.emplace_back(unfinished, path);
+    const fs::file_status old = fs::status(path, ignored);
+    const Descriptor file(os::Open(unfinished, os::Access::kCreate));
+    if (file.get() >= 0 && fs::exists(old)) fs::permissions(unfinished, old.permissions() & fs::perms::all, ignored);
     WriteAll(file.get(), output);
   }
 
   void Finish() {
     for (; !files_.empty(); files_.pop_back()) {
       const auto& [unfinished, final_path] = files_.back();
-      if (rename(unfinished.c_str(), final_path.c_str()) != 0) throw FileError("write", final_path);
+      std::error_code error;
+      fs::rename(unfinished, final_path, error);
+      if (error) throw FileError("write", final_path, error);
     }
   }
 
@@ -142,23 +141,18 @@ class Staging {
 }  // namespace
 
 Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
+  if (number_ >= 0) os::Close(number_);
 }
 
 MappedFile::MappedFile(const fs::path& path) {
   Descriptor file;
   const int64_t size = OpenToRead(path, file);
-  if (size == 0) {
-    copy_ = ReadToEnd(file, 0, path);
-    return;
-  }
-  const void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (address == MAP_FAILED) throw FileError("read", path);
-  mapping_ = {static_cast<const uint8_t*>(address), static_cast<size_t>(size)};
+  if (size > 0) mapping_ = os::Map(file.get(), size);
+  if (mapping_.empty()) copy_ = ReadToEnd(file, size, path);
 }
 
 MappedFile::~MappedFile() {
-  if (!mapping_.empty()) munmap(const_cast<uint8_t*>(mapping_.data()), mapping_.size());
+  if (!mapping_.empty()) os::Unmap(mapping_);
 }
 
 std::string ReadFile(const fs::path& path) {
@@ -167,7 +161,9 @@ std::string ReadFile(const fs::path& path) {
   return ReadToEnd(file, size, path);
 }
 
-bool IsStandardOutput(const std::string& path) { return DestinationOf(path).own_descriptor == STDOUT_FILENO; }
+bool IsStandardOutput(const std::string& path) {
+  return DestinationOf(path).own_descriptor == os::kStandardOutputDescriptor;
+}
 
 void WriteFiles(std::span<const OutputFile> files) {
   std::vector<std::pair<fs::path, const OutputFile*>> regular;

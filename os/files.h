@@ -31,7 +31,7 @@ class Descriptor {
   int number_ = -1;
 };
 
-// The contents of a file, aligned to 8 bytes and not copied unless it is a pipe.
+// The contents of a file, aligned to 8 bytes and not copied if the system can map it.
 class MappedFile {
  public:
   explicit MappedFile(const std::filesystem::path& path);

@@ -109,6 +109,7 @@ bool Flags::Parse(const std::string& command, const std::string& summary, const 
                   std::span<char* const> arguments) const {
   CLI::App app(summary, command);
   app.allow_extras();
+  app.allow_windows_style_options(false);  // "/models/a.tflite" is a path there too.
   app.get_formatter()->column_width(36);
   if (!examples.empty()) app.footer("Examples:\n" + examples);
   for (const Flag& flag : flags_) DeclareFlag(app, flag);

@@ -1,12 +1,12 @@
 #include "client/display/terminal.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "core/base/error.h"
+#include "os/system.h"
 
 namespace carina::client {
 namespace {
@@ -17,10 +17,8 @@ void PrintLabelled(Tint tint, std::string_view label, std::string_view message) 
 
 }  // namespace
 
-bool IsTerminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
-
 std::string Tinted(std::FILE* stream, Tint tint, std::string_view text) {
-  if (!IsTerminal(stream) || std::getenv("NO_COLOR") != nullptr) return std::string(text);
+  if (!os::IsTerminal(stream) || std::getenv("NO_COLOR") != nullptr) return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(tint), text);
 }
 
@@ -39,7 +37,7 @@ void FinishStandardOutput() {
 }
 
 void PrintProgressBar(int done, int total) {
-  if (!IsTerminal(stderr)) return;
+  if (!os::IsTerminal(stderr)) return;
   constexpr int kWidth = 40;
   fmt::print(stderr, "\r\x1b[K");
   if (done < total)

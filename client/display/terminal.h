@@ -8,8 +8,6 @@ namespace carina::client {
 
 enum class Tint : uint8_t { kBold = 1, kFaint = 2, kRed = 31, kGreen = 32, kYellow = 33 };
 
-bool IsTerminal(std::FILE* stream);
-
 // Coloured if `stream` is a terminal and NO_COLOR is unset.
 std::string Tinted(std::FILE* stream, Tint tint, std::string_view text);
 

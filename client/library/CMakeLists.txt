@@ -1,1 +1,7 @@
-carina_library(client carina_convert carina_grpc)
+carina_library(client carina_convert)
+if(CARINA_GRPC)
+  target_link_libraries(carina_client PUBLIC carina_grpc)
+  carina_leave_out(no_remote.cc)
+else()
+  carina_leave_out(remote.cc)
+endif()

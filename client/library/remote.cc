@@ -11,6 +11,7 @@
 #include "client/library/compiler.h"
 #include "core/config/quantity.h"
 #include "os/files.h"
+#include "proto/convert/digest.h"
 #include "proto/convert/text.h"
 
 namespace carina::client {

@@ -1,4 +1,7 @@
 # Bundles the dashboard into the binary folder, from which the server embeds it. The source folder is left untouched.
+if(NOT CARINA_BUILD_SERVER)
+  return()
+endif()
 find_program(CARINA_NPM npm REQUIRED)
 
 set(manifests package.json package-lock.json .npmrc)

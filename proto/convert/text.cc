@@ -1,10 +1,7 @@
 #include "proto/convert/text.h"
 
-#include <fmt/format.h>
 #include <google/protobuf/util/json_util.h>
-#include <openssl/sha.h>
 
-#include <array>
 #include <boost/locale/utf.hpp>
 
 #include "core/base/error.h"
@@ -41,12 +38,6 @@ void FromJson(std::string_view json, google::protobuf::Message& message, Unknown
   options.ignore_unknown_fields = unknown == UnknownFields::kIgnore;
   const auto status = google::protobuf::util::JsonStringToMessage({json.data(), json.size()}, &message, options);
   if (!status.ok()) throw InputError("not the JSON of a {}: {}", message.GetTypeName(), status.message().ToString());
-}
-
-std::string Digest(std::string_view content) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
-  SHA256(reinterpret_cast<const unsigned char*>(content.data()), content.size(), hash.data());
-  return fmt::format("{:02x}", fmt::join(hash, ""));
 }
 
 std::string_view Version() { return CARINA_VERSION; }

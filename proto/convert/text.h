@@ -25,9 +25,6 @@ enum class UnknownFields : uint8_t { kRefuse, kIgnore };
 void FromJson(std::string_view json, google::protobuf::Message& message,
               UnknownFields unknown = UnknownFields::kRefuse);
 
-// SHA-256 in lower-case hex.
-std::string Digest(std::string_view content);
-
 // As in "0.1.0".
 std::string_view Version();
 

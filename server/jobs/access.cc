@@ -5,7 +5,7 @@
 
 #include "core/config/ini.h"
 #include "core/config/spelling.h"
-#include "proto/convert/text.h"
+#include "proto/convert/digest.h"
 
 namespace carina::server {
 

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "proto/convert/text.h"
+#include "proto/convert/digest.h"
 
 namespace carina::server {
 namespace {

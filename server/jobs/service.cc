@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "core/config/quantity.h"
+#include "proto/convert/digest.h"
 #include "proto/convert/report.h"
 #include "proto/convert/targets.h"
 #include "proto/convert/text.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "proto/convert/text.h"
+#include "proto/convert/digest.h"
 
 namespace carina::server {
 namespace {

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "os/files.h"
+#include "proto/convert/digest.h"
 #include "proto/convert/text.h"
 #include "tests/service/calls.h"
 #include "tests/support/files.h"

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "os/files.h"
+#include "proto/convert/digest.h"
 #include "proto/convert/text.h"
 #include "server/net/socket.h"
 #include "tests/service/calls.h"

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "os/files.h"
-#include "proto/convert/text.h"
+#include "proto/convert/digest.h"
 #include "tests/service/calls.h"
 
 namespace carina::test {
