@@ -10,7 +10,7 @@ set(levels
     "config: base hardware/target"
     "formats: base hardware/target config"
     "graph: base hardware/target"
-    "frontend: base formats graph report.h"
+    "frontend: base config formats graph report.h"
     "layers: base hardware graph"
     "schedule: base hardware layers report.h"
     "emit: base hardware formats frontend layers schedule"

@@ -7,6 +7,7 @@
 #include "core/base/math.h"
 #include "core/driver/advice.h"
 #include "core/driver/device.h"
+#include "core/driver/edges.h"
 #include "core/driver/legality.h"
 #include "core/driver/link.h"
 #include "core/driver/reporting.h"
@@ -60,13 +61,22 @@ CompiledModel CompileSubgraphs(const Source& source, const CompileOptions& optio
   return model;
 }
 
+OpenOptions OpenOptionsOf(const CompileOptions& options, const PassRunner& runner) {
+  const bool leaves_state =
+      !runner.IsEnabled("state") || std::ranges::any_of(options.cpu_operator_types, [](const std::string& type) {
+        return type == "VAR_HANDLE" || type == "READ_VARIABLE" || type == "ASSIGN_VARIABLE" || type == "CALL_ONCE";
+      });
+  const StatePlace in_arena = options.format == ArtifactFormat::kRaw ? StatePlace::kZeroedArena : StatePlace::kArena;
+  return {options.max_operators, options.edges, leaves_state ? StatePlace::kRuntime : in_arena};
+}
+
 Bytes CompileOrThrow(ByteView file, const CompileOptions& options, Executor& executor, PassRunner& runner,
                      Report& report) {
   CheckOptions(options);
   std::optional<Source> source;
   std::optional<Bytes> artifact;
   runner.Run("read", [&] {
-    artifact = PassThroughCompiled(file, source.emplace(file, options.max_operators).module(),
+    artifact = PassThroughCompiled(file, source.emplace(file, OpenOptionsOf(options, runner)).module(),
                                    *options.target.accelerator, options.format);
     return fmt::format("{} bytes", file.size());
   });
@@ -78,6 +88,7 @@ Bytes CompileOrThrow(ByteView file, const CompileOptions& options, Executor& exe
     return std::move(*artifact);
   }
   const CompiledModel model = CompileSubgraphs(source.value(), options, executor, runner, report);
+  AddEdges(source.value(), model.subgraphs[0], options, report);
   Bytes written;
   runner.Run("write", [&] {
     written = WriteArtifact(source.value().module(), model, options.format);
@@ -101,7 +112,7 @@ CompileResult CompileOnce(ByteView model, const CompileOptions& options, Executo
   try {
     result.artifact = CompileOrThrow(model, options, executor, runner, result.report);
     AddDeviceNeeds(result.artifact, options, runner, result.report);
-    result.report.advice = Advise(result.report, options);
+    std::ranges::move(Advise(result.report, options), std::back_inserter(result.report.advice));
   } catch (const InputError& error) {
     fail(CompileStatus::kBadInput, error.what());
   } catch (const OverBudget& error) {
@@ -126,9 +137,9 @@ CompileResult Compile(ByteView model, const CompileOptions& options, Executor& e
 }
 
 std::vector<std::string_view> OptionalPasses() {
-  return {"simplify", "tables",     "fuse",          "fill-array",    "activations",  "output-unit",   "quick-copies",
-          "order",    "chain",      "stage",         "cascade",       "prefetch",     "fast-weights",  "in-place",
-          "channels", "mac-copies", "split-windows", "dead-channels", "group-pixels", "weight-streams"};
+  return {"simplify", "tables",     "fuse",          "fill-array",    "activations",  "output-unit",    "quick-copies",
+          "order",    "chain",      "stage",         "cascade",       "prefetch",     "fast-weights",   "in-place",
+          "channels", "mac-copies", "split-windows", "dead-channels", "group-pixels", "weight-streams", "state"};
 }
 
 }  // namespace carina

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/edges.h"
 #include "core/formats/formats.h"
 #include "core/hardware/target/target.h"
 
@@ -28,6 +29,7 @@ struct CompileOptions {
   std::optional<int64_t> sram_size_bytes, flash_size_bytes;
   // If the budget or those sizes cannot be met: warn and take the smallest schedule, instead of failing.
   bool budget_is_advisory = false;
+  Edges edges;
   EdgeLayout input_layout = EdgeLayout::kNhwc, output_layout = EdgeLayout::kNhwc;
   // Permits lowerings that can be off by 1.
   bool allow_inexact = false;

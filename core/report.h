@@ -30,6 +30,14 @@ struct OperatorNote {
   std::string remedy;  // What the user could change. May be empty.
 };
 
+// An input or an output of the artifact. real = scale * (stored - zero_point); the scale is 0 if there is none.
+struct EdgeReport {
+  std::string name, type;
+  std::vector<int64_t> shape;
+  float scale = 0;
+  int64_t zero_point = 0, size_bytes = 0;
+};
+
 struct Traffic {
   int64_t feature_map_read_bytes = 0, feature_map_write_bytes = 0;
   int64_t weight_read_bytes = 0, weight_write_bytes = 0;  // With scales and tables.
@@ -106,6 +114,7 @@ struct Report {
   int source_operators = 0;
   int npu_runs = 0;
   Traffic sram, external;
+  std::vector<EdgeReport> inputs, outputs;
   std::vector<OperatorNote> cpu_operators;
   std::vector<OperatorNote> inexact_operators;
   std::vector<std::string> missing_kernels;  // What TFLite Micro cannot run, as in "CONV_2D with uint8 data".

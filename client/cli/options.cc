@@ -1,6 +1,8 @@
 #include "client/cli/options.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <filesystem>
 #include <set>
 
@@ -12,6 +14,7 @@
 #include "core/config/spelling.h"
 #include "os/files.h"
 #include "proto/convert/task.h"
+#include "proto/convert/text.h"
 
 namespace carina::client {
 
@@ -37,6 +40,31 @@ void TargetFlags::DeclareChip(Flags& flags) {
              [this](const std::string& size) { options_.set_sram_size(ParseBytes(size)); }});
 }
 
+void TargetFlags::DeclareEdges(Flags& flags) {
+  const std::vector<std::string> types = {"quantised", "int8", "uint8", "int16", "float32"};
+  const auto type = [](int index) { return static_cast<v1::EdgeType>(index + 1); };
+  flags.Choice(
+      "--input-type", types, [=, this](int index) { options_.set_input_type(type(index)); },
+      "The type that the application gives; quantised is the integer type behind a float input");
+  flags.Choice(
+      "--output-type", types, [=, this](int index) { options_.set_output_type(type(index)); },
+      "The type that the application takes");
+  flags.Add({"--outputs", "NAME,NAME", "End the model at these tensors, and drop what they do not need",
+             [this](const std::string& list) {
+               std::vector<std::string> names;
+               boost::split(names, list, [](char letter) { return letter == ','; });
+               for (const std::string& name : names) options_.add_outputs(ValidUtf8(boost::trim_copy(name)));
+             },
+             true});
+  const auto layout = [](int index) { return index == 0 ? v1::LAYOUT_NHWC : v1::LAYOUT_NCHW; };
+  flags.Choice(
+      "--input-layout", {"nhwc", "nchw"}, [=, this](int index) { options_.set_input_layout(layout(index)); },
+      "How the application holds rank-4 inputs");
+  flags.Choice(
+      "--output-layout", {"nhwc", "nchw"}, [=, this](int index) { options_.set_output_layout(layout(index)); },
+      "How the application holds rank-4 outputs");
+}
+
 void TargetFlags::DeclareRest(Flags& flags) {
   flags.Add({"--config", "FILE", "An .ini file with system configs and memory modes; repeatable",
              [this](const std::string& path) {
@@ -53,13 +81,7 @@ void TargetFlags::DeclareRest(Flags& flags) {
       "The fewest cycles (default), or the least SRAM");
   flags.Add({"--advisory-budget", "", "If no schedule fits the budget or the board, warn and take the smallest",
              [this](const std::string&) { options_.set_budget_is_advisory(true); }});
-  const auto layout = [](int index) { return index == 0 ? v1::LAYOUT_NHWC : v1::LAYOUT_NCHW; };
-  flags.Choice(
-      "--input-layout", {"nhwc", "nchw"}, [=, this](int index) { options_.set_input_layout(layout(index)); },
-      "How the application holds rank-4 inputs");
-  flags.Choice(
-      "--output-layout", {"nhwc", "nchw"}, [=, this](int index) { options_.set_output_layout(layout(index)); },
-      "How the application holds rank-4 outputs");
+  DeclareEdges(flags);
   flags.Add({"--allow-inexact", "", "Permit lowerings that can be off by 1",
              [this](const std::string&) { options_.set_allow_inexact(true); }});
   flags.Add({"--cpu-operator", "TYPE", "Leave operators of this type, such as SOFTMAX, on the CPU; repeatable",

@@ -19,7 +19,9 @@ class TargetFlags {
  public:
   // --board, --accelerator-config, --arena-cache-size and --sram-size.
   void DeclareChip(Flags& flags);
-  // All the others.
+  // --input-type, --output-type, --outputs and the two layouts.
+  void DeclareEdges(Flags& flags);
+  // All but those of the chip.
   void DeclareRest(Flags& flags);
   void Declare(Flags& flags) {
     DeclareChip(flags);

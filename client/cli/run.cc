@@ -30,23 +30,23 @@ class SimulateVerb : public Verb {
  public:
   void Declare(Flags& flags) override {
     flags.Text("ARTIFACT", "FILE", artifact_path_, "A compiled .tflite or .npz file, Carina's or Vela's");
-    flags.List("-i,--input", "FILE", input_paths_,
-               "Raw bytes or .npy for each input; further sets are further inferences");
+    inputs_.Declare(flags);
     flags.List("-o,--output", "FILE", output_paths_,
                "Where each output goes, as raw bytes or .npy; else they are printed");
   }
 
   int Run() override {
-    std::vector<std::string> sources = input_paths_;
+    std::vector<std::string> sources = inputs_.paths;
     sources.push_back(artifact_path_);
     CheckDistinct(sources, output_paths_);
     const MappedFile file(artifact_path_);
     const verify::Artifact artifact = InFile(artifact_path_, [&] { return verify::LoadArtifact(file.bytes()); });
     const tflite::Subgraph& graph = artifact.model.subgraphs[0];
-    const auto sets = ReadInputSets(input_paths_, graph, artifact.format == ArtifactFormat::kRaw);
-    if (!output_paths_.empty() && output_paths_.size() != sets.size() * graph.outputs.size()) {
-      throw UsageError("there will be {} outputs, and --output names {}", sets.size() * graph.outputs.size(),
-                       output_paths_.size());
+    const auto sets = ReadInputSets(inputs_.paths, graph, artifact.format == ArtifactFormat::kRaw, inputs_.frames);
+    const size_t named = output_paths_.size(), each = graph.outputs.size();
+    if (named > 0 && named != each && named != sets.size() * each) {
+      throw UsageError("there will be {} outputs, and --output names {}{}", sets.size() * each, named,
+                       sets.size() > 1 ? fmt::format("; {} would each take all the frames", each) : "");
     }
     try {
       verify::CheckArtifact(artifact);
@@ -67,8 +67,13 @@ class SimulateVerb : public Verb {
  private:
   void Deliver(const tflite::Subgraph& graph, std::vector<Bytes> outputs) const {
     std::vector<OutputFile> files;
-    for (size_t k = 0; k < outputs.size(); ++k) {
-      const tflite::Tensor& tensor = graph.tensors[graph.outputs[k % graph.outputs.size()]];
+    // With fewer files than outputs, each file takes all the frames of one output.
+    const size_t count = output_paths_.empty() ? outputs.size() : output_paths_.size();
+    for (size_t k = count; k < outputs.size(); ++k) Append(outputs[k % count], outputs[k]);
+    for (size_t k = 0; k < count; ++k) {
+      tflite::Tensor tensor = graph.tensors[graph.outputs[k % graph.outputs.size()]];
+      if (count < outputs.size())
+        tensor.shape.insert(tensor.shape.begin(), static_cast<int64_t>(outputs.size() / count));
       if (output_paths_.empty()) {
         fmt::print("{}\n", PreviewOf(outputs[k], tensor));
         continue;
@@ -80,13 +85,15 @@ class SimulateVerb : public Verb {
   }
 
   std::string artifact_path_;
-  std::vector<std::string> input_paths_, output_paths_;
+  InputFlags inputs_;
+  std::vector<std::string> output_paths_;
 };
 
 const VerbEntry& kSimulateVerb =
     RegisterVerb<SimulateVerb>("run", "Simulate a compiled model",
                                "  carina run model_npu.tflite --input image.npy\n"
-                               "  carina run model.npz --input a.bin b.bin --output sum.npy\n");
+                               "  carina run model.npz --input a.bin b.bin --output sum.npy\n"
+                               "  carina run stream_npu.tflite --input audio.bin --frames 50 --output scores.npy\n");
 
 }  // namespace
 }  // namespace carina::client

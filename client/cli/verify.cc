@@ -1,13 +1,17 @@
 #include <algorithm>
 #include <climits>
+#include <set>
 
 #include "carina/v1/inspection.pb.h"
+#include "client/cli/data_set.h"
+#include "client/cli/options.h"
 #include "client/cli/tensor_arguments.h"
 #include "client/cli/verb.h"
 #include "client/display/terminal.h"
 #include "core/check/sim/fault.h"
 #include "core/check/verify/verifier.h"
 #include "os/files.h"
+#include "proto/convert/task.h"
 #include "proto/convert/text.h"
 
 namespace carina::client {
@@ -18,30 +22,20 @@ class VerifyVerb : public Verb {
   void Declare(Flags& flags) override {
     flags.Text("MODEL", "FILE", model_path_, "The source: a .tflite or .tosa file");
     flags.Text("ARTIFACT", "FILE", artifact_path_, "The compiled .tflite or .npz file, Carina's or Vela's");
-    flags.List("-i,--input", "FILE", input_paths_,
-               "Raw bytes or .npy for each input; further sets are further inferences");
+    inputs_.Declare(flags);
     flags.Count("--inferences", inferences_, 1, 100'000,
                 "Without --input: how many sets of random inputs (default: 2 to 32, by the model's size)");
     flags.Count("--seed", seed_, 0, INT_MAX, "Of the random inputs (default: 1)");
-    const auto declare_layout = [&](const std::string& name, EdgeLayout& layout) {
-      flags.Choice(
-          name, {"nhwc", "nchw"}, [&layout](int index) { layout = static_cast<EdgeLayout>(index); },
-          "As given to 'carina compile'; needed only where the shapes do not show it");
-    };
-    declare_layout("--input-layout", layouts_.input);
-    declare_layout("--output-layout", layouts_.output);
+    flags.Text("--data-set", "FOLDER", data_set_, "Also compare with the outputs or labels of the samples there");
+    target_.DeclareEdges(flags);
     flags.Switch("--json", json_, "Print the verdict as JSON");
   }
 
   int Run() override {
     const MappedFile model(model_path_), file(artifact_path_);
-    const Source source = InFile(model_path_, [&] { return Source(model.bytes()); });
-    if (std::ranges::any_of(source.module().entry().operators, &Module::Operator::is_compiled)) {
-      throw InputError("{} is already compiled; name the source model first, then the compiled file", model_path_);
-    }
     v1::Verification verdict;
     try {
-      Judge(source, file.bytes(), verdict);
+      Judge(model.bytes(), file.bytes(), verdict);
     } catch (const sim::Fault& fault) {
       verdict.set_rule(std::string(NameOf(fault.rule())));
       verdict.set_message(ValidUtf8(fault.what()));
@@ -52,7 +46,7 @@ class VerifyVerb : public Verb {
   }
 
  private:
-  void Judge(const Source& source, ByteView file, v1::Verification& verdict) const {
+  void Judge(ByteView model, ByteView file, v1::Verification& verdict) const {
     std::optional<verify::Artifact> artifact;
     try {
       artifact = verify::LoadArtifact(file);
@@ -61,14 +55,26 @@ class VerifyVerb : public Verb {
     } catch (const InputError& error) {
       throw InputError("{}: {}", artifact_path_, error.what());
     }
+    const v1::CompileOptions options = target_.Options();
+    const Source source =
+        InFile(model_path_, [&] { return verify::OpenAsCompiled(model, *artifact, EdgesOf(options)); });
+    const verify::EdgeLayouts layouts{LayoutOf(options.input_layout()), LayoutOf(options.output_layout())};
     if (artifact->accelerator != nullptr) verdict.set_accelerator(std::string(artifact->accelerator->name));
     verify::CheckArtifact(*artifact);
     const std::vector<verify::Inference> inferences =
-        input_paths_.empty() ? verify::RunSourceOnSeededInputs(
-                                   source, seed_, inferences_ > 0 ? inferences_ : verify::UsualInferenceCount(source))
-                             : verify::RunSource(source, ReadInputSets(input_paths_, source.module().entry()));
+        inputs_.paths.empty()
+            ? verify::RunSourceOnSeededInputs(source, seed_,
+                                              inferences_ > 0 ? inferences_ : verify::UsualInferenceCount(source))
+            : verify::RunSource(source, ReadInputSets(inputs_.paths, source.module().entry(), false, inputs_.frames));
     verdict.set_inferences(static_cast<int>(inferences.size()));
-    verdict.set_message(ValidUtf8(verify::FindMismatch(source, *artifact, inferences, layouts_).value_or("")));
+    verdict.set_message(ValidUtf8(verify::FindMismatch(source, *artifact, inferences, layouts).value_or("")));
+    std::set<std::pair<int, int>> skipped;
+    for (const verify::Inference& inference : inferences) {
+      for (const verify::SkippedCall& call : inference.skipped) skipped.emplace(call.subgraph, call.op);
+    }
+    for (const auto& [subgraph, op] : skipped)
+      verdict.add_skipped_operators(ValidUtf8(verify::OperatorText(source, subgraph, op)));
+    if (!data_set_.empty()) *verdict.mutable_data_set() = ScoreDataSet(data_set_, source, *artifact, layouts);
   }
 
   void Print(const v1::Verification& verdict) const {
@@ -84,19 +90,28 @@ class VerifyVerb : public Verb {
                  verdict.accelerator().empty() ? "" : " of an " + verdict.accelerator(), verdict.inferences(),
                  verdict.inferences() == 1 ? "" : "s");
     }
+    if (json_) return;
+    if (const int count = verdict.skipped_operators_size(); count > 0) {
+      PrintNote(
+          fmt::format("there is no kernel here for {}{}, so its inputs were compared, and made-up results took the "
+                      "place of its own",
+                      verdict.skipped_operators(0), count > 1 ? fmt::format(" or for {} more", count - 1) : ""));
+    }
+    if (verdict.has_data_set()) fmt::print("{}", DataSetText(verdict.data_set()));
   }
 
-  std::string model_path_, artifact_path_;
-  std::vector<std::string> input_paths_;
+  std::string model_path_, artifact_path_, data_set_;
+  InputFlags inputs_;
+  TargetFlags target_;
   int inferences_ = 0, seed_ = 1;
-  verify::EdgeLayouts layouts_;
   bool json_ = false;
 };
 
 const VerbEntry& kVerifyVerb =
     RegisterVerb<VerifyVerb>("verify", "Check a compiled model against the hardware's rules and its source",
                              "  carina verify model.tflite model_npu.tflite\n"
-                             "  carina verify model.tosa model.npz --input image.npy\n");
+                             "  carina verify model.tosa model.npz --input image.npy\n"
+                             "  carina verify model.onnx model_npu.tflite --data-set samples\n");
 
 }  // namespace
 }  // namespace carina::client

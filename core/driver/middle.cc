@@ -75,7 +75,7 @@ class Attempt {
       OperatorNote& note = result_.cpu_operators.emplace_back(source_.Describe(subgraph_, host->source_operator));
       note.reason = host->reason;
       note.remedy = host->remedy;
-      if (!std::ranges::binary_search(imported_.covered_by_warning, note.index))
+      if (!std::ranges::binary_search(imported_.covered_by_warning, host->source_operator))
         runner_.Diagnose(Severity::kWarning, Sentence(note, "stays on the CPU"));
     }
     result_.inexact_operators = std::move(imported_.inexact);
@@ -123,7 +123,7 @@ class Attempt {
 
   std::string ConvertEdges() {
     const auto ignores_layout = [&](const Host& host) {
-      const std::string type = source_.Describe(subgraph_, host.source_operator).type;
+      const std::string& type = source_.function(subgraph_).operators[host.source_operator].type;
       return type == "QUANTIZE" || type == "DEQUANTIZE" || type == "CAST";
     };
     result_.nchw_tensors = UseNchwAtEdges(graph(), options_.input_layout == EdgeLayout::kNchw,

@@ -15,6 +15,8 @@ class Names {
 
   // The source operator that the step is reported under. A copy at the model's edge has none, and has the index -1.
   OperatorNote OfStep(int64_t step) const;
+  // Of an operator of the module.
+  int NumberOf(int op) const { return source_.Describe(subgraph_, op).index; }
   std::string OfBuffer(npu::BufferId id) const;
 
  private:

@@ -164,7 +164,9 @@ class SubgraphReporter {
     report.operation = copies ? "copy" : npu::NameOf(layer->function());
     for (size_t k = 1; k < layer->stages.size(); ++k)
       report.operation += "+" + std::string(npu::NameOf(layer->stages[k].function));
-    report.source_operators = layer->origin;
+    report.source_operators.clear();
+    for (const int op : layer->origin) report.source_operators.push_back(names_.NumberOf(op));
+    report.source_operators.erase(std::ranges::unique(report.source_operators).begin(), report.source_operators.end());
     report.on_npu = true;
     report.output_shape = {layer->shape.height, layer->shape.width, layer->shape.depth};
     report.kernel_height = layer->window.y.kernel;

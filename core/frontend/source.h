@@ -17,7 +17,7 @@ std::span<const InputFormat> InputFormats();
 class Source {
  public:
   // Throws an InputError that says what the file is, or what is wrong with it.
-  explicit Source(ByteView file, int64_t max_operators = INT32_MAX);
+  explicit Source(ByteView file, const OpenOptions& options = {});
 
   const Module& module() const { return front_end_->module(); }
   // Throws InputError if an operator's operands do not suit it.

@@ -105,6 +105,17 @@ v1::Advice Convert(const Advice& advice) {
   return out;
 }
 
+v1::InspectedTensor Convert(const EdgeReport& edge) {
+  v1::InspectedTensor out;
+  out.set_name(ReportText(edge.name));
+  out.set_type(edge.type);
+  for (const int64_t size : edge.shape) out.add_shape(static_cast<int32_t>(size));
+  out.set_scale(edge.scale);
+  out.set_zero_point(static_cast<int32_t>(edge.zero_point));
+  out.set_size_bytes(edge.size_bytes);
+  return out;
+}
+
 template <typename Item, typename Message>
 void ConvertAll(const std::vector<Item>& items, google::protobuf::RepeatedPtrField<Message>* out) {
   for (const Item& item : items) out->Add(Convert(item));
@@ -155,6 +166,8 @@ v1::Report ToProto(const Report& report, double core_clock_hz) {
   out.set_npu_runs(report.npu_runs);
   *out.mutable_sram() = Convert(report.sram);
   *out.mutable_external() = Convert(report.external);
+  ConvertAll(report.inputs, out.mutable_inputs());
+  ConvertAll(report.outputs, out.mutable_outputs());
   ConvertAll(report.cpu_operators, out.mutable_cpu_operators());
   ConvertAll(report.inexact_operators, out.mutable_inexact_operators());
   ConvertAll(report.layers, out.mutable_layers());
@@ -216,6 +229,8 @@ std::vector<v1::Report> SplitReport(v1::Report report) {
     list(report)->Clear();
   };
   // In the order in which an abridged report should keep them.
+  spread([](v1::Report& of) { return of.mutable_inputs(); });
+  spread([](v1::Report& of) { return of.mutable_outputs(); });
   spread([](v1::Report& of) { return of.mutable_cpu_operators(); });
   spread([](v1::Report& of) { return of.mutable_inexact_operators(); });
   spread([](v1::Report& of) { return of.mutable_diagnostics(); });

@@ -17,7 +17,8 @@ using Names = google::protobuf::RepeatedPtrField<std::string>;
 void CheckOptions(const v1::CompileOptions& options) {
   if (!v1::Optimise_IsValid(options.optimise()) || !v1::Layout_IsValid(options.input_layout()) ||
       !v1::Layout_IsValid(options.output_layout()) || !v1::ArtifactFormat_IsValid(options.format()) ||
-      !v1::PayloadFormat_IsValid(options.payload_format())) {
+      !v1::PayloadFormat_IsValid(options.payload_format()) || !v1::EdgeType_IsValid(options.input_type()) ||
+      !v1::EdgeType_IsValid(options.output_type())) {
     throw InputError("an option has a value that this version does not know");
   }
   if (options.max_block_dependency() < 0 || options.max_block_dependency() > kMaxBlockDependency)
@@ -38,13 +39,13 @@ void SortUnique(Names& names) {
 
 CompileOptions OptionsOf(const Task& task) {
   const v1::CompileOptions& options = task.options();
-  const auto layout = [](v1::Layout given) { return given == v1::LAYOUT_NCHW ? EdgeLayout::kNchw : EdgeLayout::kNhwc; };
   CompileOptions out{
       .target = FromProto(task.target()),
       .optimise = options.optimise() == v1::OPTIMISE_SIZE ? Optimise::kSize : Optimise::kPerformance,
       .budget_is_advisory = options.budget_is_advisory(),
-      .input_layout = layout(options.input_layout()),
-      .output_layout = layout(options.output_layout()),
+      .edges = EdgesOf(options),
+      .input_layout = LayoutOf(options.input_layout()),
+      .output_layout = LayoutOf(options.output_layout()),
       .allow_inexact = options.allow_inexact(),
       .cpu_operator_types = {options.cpu_operator_types().begin(), options.cpu_operator_types().end()},
       .disabled_passes = {options.disabled_passes().begin(), options.disabled_passes().end()},
@@ -106,6 +107,14 @@ std::string OperatorTypeNamed(const std::string& name) {
   if (found == types.end()) throw InputError("'{}' is no TFLite operator; {}", name, DidYouMean(name, types));
   return *found;
 }
+
+Edges EdgesOf(const v1::CompileOptions& options) {
+  return {static_cast<EdgeType>(options.input_type()),
+          static_cast<EdgeType>(options.output_type()),
+          {options.outputs().begin(), options.outputs().end()}};
+}
+
+EdgeLayout LayoutOf(v1::Layout layout) { return layout == v1::LAYOUT_NCHW ? EdgeLayout::kNchw : EdgeLayout::kNhwc; }
 
 Task MakeTask(const v1::CompileOptions& options, const v1::Target& target) {
   CheckOptions(options);

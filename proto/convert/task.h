@@ -9,6 +9,7 @@
 #include "carina/internal/v1/task.pb.h"
 #include "core/base/bytes.h"
 #include "core/base/executor.h"
+#include "core/options.h"
 
 namespace carina {
 
@@ -17,6 +18,9 @@ using internal::v1::Task;
 
 // The most that any NPU allows for CompileOptions.max_block_dependency.
 inline constexpr int kMaxBlockDependency = 7;
+
+Edges EdgesOf(const v1::CompileOptions& options);
+EdgeLayout LayoutOf(v1::Layout layout);
 
 // The TFLite operator type that "CONV_2D", "conv_2d" or "Conv2D" stands for. Throws InputError.
 std::string OperatorTypeNamed(const std::string& name);

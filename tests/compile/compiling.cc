@@ -22,10 +22,13 @@ CompileResult Try(const Bytes& model, const CompileOptions& options, int threads
 CompileResult Sound(const Bytes& model, const CompileOptions& options) {
   CompileResult result = Try(model, options);
   EXPECT_EQ(result.message, "");
-  const Source source(model);
+  const Source source(model, {.edges = options.edges});
   const verify::Artifact artifact = verify::LoadArtifact(result.artifact);
   verify::CheckArtifact(artifact);
-  EXPECT_EQ(verify::FindMismatch(source, artifact, verify::RunSourceOnSeededInputs(source, 1, 1)), std::nullopt);
+  const int inferences =
+      std::ranges::count(source.module().entry().operators, "VAR_HANDLE", &Module::Operator::type) > 0 ? 6 : 1;
+  EXPECT_EQ(verify::FindMismatch(source, artifact, verify::RunSourceOnSeededInputs(source, 1, inferences)),
+            std::nullopt);
   return result;
 }
 

@@ -28,8 +28,9 @@ std::string PositionOf(int64_t index, const Shape& shape) {
   return ShapeText(position);
 }
 
-// Empty if they agree.
-std::string Describe(const TensorType& type, ByteView expected_bytes, ByteView actual_bytes, double float_tolerance) {
+}  // namespace
+
+std::string Difference(const TensorType& type, ByteView expected_bytes, ByteView actual_bytes, double float_tolerance) {
   if (std::ranges::equal(expected_bytes, actual_bytes)) return "";
   if (expected_bytes.size() != actual_bytes.size() || std::ssize(actual_bytes) != type.size_bytes()) {
     return fmt::format("has {} bytes instead of {}", actual_bytes.size(), expected_bytes.size());
@@ -56,8 +57,6 @@ std::string Describe(const TensorType& type, ByteView expected_bytes, ByteView a
                      expected[first], digits);
 }
 
-}  // namespace
-
 std::optional<std::string> FirstDifference(const Interface& subgraph, std::span<const Bytes> expected,
                                            std::span<const Bytes> actual, double float_tolerance) {
   if (expected.size() != actual.size() || actual.size() != subgraph.outputs.size()) {
@@ -65,7 +64,7 @@ std::optional<std::string> FirstDifference(const Interface& subgraph, std::span<
   }
   for (int k = 0; k < std::ssize(expected); ++k) {
     const DeclaredTensor& tensor = subgraph.tensors[subgraph.outputs[k]];
-    const std::string text = Describe(GraphTypeOf(tensor), expected[k], actual[k], float_tolerance);
+    const std::string text = Difference(GraphTypeOf(tensor), expected[k], actual[k], float_tolerance);
     if (!text.empty()) return fmt::format("output {} '{}' {}", k, tensor.name, text);
   }
   return std::nullopt;

@@ -103,7 +103,9 @@ std::vector<Tensor> HostRunner::RunCpuForm(int subgraph, int op, std::span<const
   const Graph graph = ImportAlone(whole.tensors, kept, operands);
   for (const Operation& operation : graph.operations) {
     if (const auto* host = std::get_if<Host>(&operation.op)) {
-      throw InputError("operator {} {} runs on the CPU, and there is no kernel for it here: {}", op, kept.name(),
+      if (stand_in_) return stand_in_(subgraph, op, operands);
+      const OperatorNote note = source_.Describe(subgraph, op);
+      throw InputError("operator {} {} runs on the CPU, and there is no kernel for it here: {}", note.index, note.type,
                        host->reason);
     }
   }

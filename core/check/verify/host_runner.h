@@ -14,13 +14,18 @@ namespace carina {
 
 // Runs a model on the host, as the reference for its compiled form. It has every operator that can be imported,
 // control flow, resource variables, conversions, and the elementwise and data-moving float operators. Any other
-// throws an InputError that names it. Variables keep their contents from one call to the next. Not thread-safe.
+// goes to the stand-in, or throws an InputError that names it. Variables keep their contents from one call to the next.
+// Not thread-safe.
 class HostRunner {
  public:
   using SubgraphCall = std::function<std::vector<Tensor>(int subgraph, std::span<const Tensor> inputs)>;
+  // Gives the results of an operator that has no kernel here.
+  using StandIn = std::function<std::vector<Tensor>(int subgraph, int op, std::span<const Tensor> operands)>;
 
   // `source` must outlive the runner. Control flow runs its subgraphs through `call`, or else through Run().
   explicit HostRunner(const Source& source, SubgraphCall call = {}) : source_(source), call_(std::move(call)) {}
+
+  void set_stand_in(StandIn stand_in) { stand_in_ = std::move(stand_in); }
 
   // The outputs of a subgraph, by import and interpretation.
   std::vector<Tensor> Run(int subgraph, std::span<const Tensor> inputs);
@@ -43,6 +48,7 @@ class HostRunner {
 
   const Source& source_;
   SubgraphCall call_;
+  StandIn stand_in_;
   std::map<int, Graph> graphs_;
   std::map<std::pair<int, int>, Tensor> variables_;  // By subgraph and tensor.
   std::map<std::string, int64_t> handles_;

@@ -54,12 +54,26 @@ Bytes DrawInput(const DeclaredTensor& declared, const InputRanges& ranges, bool 
   return bytes;
 }
 
-}  // namespace
-
-std::vector<Inference> RunSource(const Source& source, std::span<const std::vector<Bytes>> inputs) {
+std::vector<Inference> RunOnInputs(const Source& source, std::span<const std::vector<Bytes>> inputs,
+                                   const InputRanges& ranges, std::mt19937& random) {
   const Module::Function& graph = source.module().entry();
   HostRunner runner(source);
   std::vector<Inference> inferences;
+  runner.set_stand_in([&](int subgraph, int op, std::span<const Tensor> operands) {
+    const Module::Function& function = source.function(subgraph);
+    SkippedCall& call = inferences.back().skipped.emplace_back(SkippedCall{subgraph, op});
+    for (size_t k = 0; k < operands.size(); ++k) {
+      const int input = function.operators[op].inputs[k];
+      const bool is_computed = input != tflite::kOmitted && !function.tensors[input].is_constant();
+      const ByteView bytes = is_computed ? operands[k].bytes() : ByteView();
+      call.operands.emplace_back(bytes.begin(), bytes.end());
+    }
+    for (const int output : function.operators[op].outputs) {
+      const DeclaredTensor& result = function.tensors[output];
+      call.results.emplace_back(GraphTypeOf(result), DrawInput(result, ranges, true, random));
+    }
+    return call.results;
+  });
   for (const std::vector<Bytes>& set : inputs) {
     if (set.size() != graph.inputs.size())
       throw InputError("the model has {} inputs, but gets {}", graph.inputs.size(), set.size());
@@ -79,6 +93,28 @@ std::vector<Inference> RunSource(const Source& source, std::span<const std::vect
   return inferences;
 }
 
+// Where the model refuses drawn values, as it does an index out of range, they are drawn again from narrower ranges.
+template <typename Run>
+std::vector<Inference> WithWidestRanges(uint32_t seed, const Run& run) {
+  std::optional<InputError> first_error;
+  for (const InputRanges& ranges : kInputRanges) {
+    std::mt19937 random(seed);
+    try {
+      return run(ranges, random);
+    } catch (const InputError& error) {
+      if (!first_error) first_error = error;
+    }
+  }
+  throw InputError("{}", first_error->what());
+}
+
+}  // namespace
+
+std::vector<Inference> RunSource(const Source& source, std::span<const std::vector<Bytes>> inputs) {
+  return WithWidestRanges(
+      1, [&](const InputRanges& ranges, std::mt19937& random) { return RunOnInputs(source, inputs, ranges, random); });
+}
+
 int UsualInferenceCount(const Source& source) {
   int64_t elements = 1;
   for (const DeclaredTensor& tensor : source.module().entry().tensors) elements += tensor.elements();
@@ -87,21 +123,14 @@ int UsualInferenceCount(const Source& source) {
 
 std::vector<Inference> RunSourceOnSeededInputs(const Source& source, uint32_t seed, int count) {
   const Module::Function& graph = source.module().entry();
-  std::optional<InputError> first_error;
-  for (const InputRanges& ranges : kInputRanges) {
-    std::mt19937 random(seed);
+  return WithWidestRanges(seed, [&](const InputRanges& ranges, std::mt19937& random) {
     std::vector<std::vector<Bytes>> inputs(count);
     for (std::vector<Bytes>& set : inputs) {
       for (const int input : graph.inputs)
         set.push_back(DrawInput(graph.tensors[input], ranges, &set == inputs.data(), random));
     }
-    try {
-      return RunSource(source, inputs);
-    } catch (const InputError& error) {
-      if (!first_error) first_error = error;
-    }
-  }
-  throw InputError("{}", first_error->what());
+    return RunOnInputs(source, inputs, ranges, random);
+  });
 }
 
 }  // namespace carina::verify

@@ -27,6 +27,11 @@ class Runtime {
   // Returns the variables to their initial contents.
   void Reset();
 
+  // For the CPU operators that have no kernel here, until the next Reset().
+  void set_stand_in(HostRunner::StandIn stand_in) {
+    if (host_) host_->set_stand_in(std::move(stand_in));
+  }
+
   // Null if nothing runs on the NPU.
   sim::Simulator* simulator() { return simulator_ ? &*simulator_ : nullptr; }
 

@@ -40,7 +40,10 @@ Bytes ReadTensorFile(ByteView file, const DeclaredTensor& tensor, bool any_sign)
   const std::string wanted = fmt::format("'{}' is {}{}", tensor.name, NameOf(tensor.type), ShapeText(tensor.shape));
   if (!IsNpy(file)) {
     if (std::ssize(file) == type.size_bytes()) return {file.begin(), file.end()};
-    throw InputError("it has {} bytes, but {}, which takes {}", file.size(), wanted, type.size_bytes());
+    const int64_t frames = std::ssize(file) / std::max<int64_t>(type.size_bytes(), 1);
+    const bool may_be_frames = frames > 1 && frames * type.size_bytes() == std::ssize(file);
+    throw InputError("it has {} bytes, but {}, which takes {}{}", file.size(), wanted, type.size_bytes(),
+                     may_be_frames ? fmt::format("; if those are frames, add --frames {}", frames) : "");
   }
 
   const NumpyArray array = ReadNpy(file);
@@ -62,6 +65,34 @@ Bytes ReadTensorFile(ByteView file, const DeclaredTensor& tensor, bool any_sign)
   }
   return array.column_major && !is_flat ? FromColumnMajor(array.data, type)
                                         : Bytes(array.data.begin(), array.data.end());
+}
+
+std::vector<Bytes> ReadFrames(ByteView file, const DeclaredTensor& tensor, bool any_sign,
+                              std::optional<int64_t> count) {
+  if (const Shape shape = IsNpy(file) ? ReadNpy(file).shape : Shape(); !count && !shape.empty() && shape[0] > 1) {
+    if (Squeezed({shape.begin() + 1, shape.end()}) == Squeezed(tensor.shape)) count = shape[0];
+  }
+  if (count.value_or(1) == 1) return {ReadTensorFile(file, tensor, any_sign)};
+  const int64_t frame_bytes = GraphTypeOf(tensor).size_bytes();
+  if (*count > std::ssize(file) / std::max<int64_t>(frame_bytes, 1))
+    throw InputError("it has {} bytes, too few for {} frames of {}", file.size(), *count, frame_bytes);
+  DeclaredTensor stacked = tensor;
+  stacked.shape.insert(stacked.shape.begin(), *count);
+  const Bytes all = ReadTensorFile(file, stacked, any_sign);
+  std::vector<Bytes> frames;
+  for (int64_t frame = 0; frame < *count; ++frame)
+    frames.emplace_back(all.begin() + frame * frame_bytes, all.begin() + (frame + 1) * frame_bytes);
+  return frames;
+}
+
+std::vector<int64_t> ReadIntegers(ByteView file) {
+  using enum ElementType;
+  const NumpyArray array = ReadNpy(file);
+  for (const ElementType type : {kInt8, kUint8, kInt16, kInt32, kInt64}) {
+    DeclaredTensor list{.name = "the list", .type = type, .shape = {std::ssize(array.data) * 8 / BitsOf(type)}};
+    if (DtypeOf(list) == array.dtype) return Tensor(GraphTypeOf(list), ReadTensorFile(file, list)).Values();
+  }
+  throw InputError("its dtype is '{}', but it must hold integers, such as int64", array.dtype);
 }
 
 Bytes ToNpy(ByteView bytes, const DeclaredTensor& tensor) { return WriteNpy({DtypeOf(tensor), tensor.shape, bytes}); }

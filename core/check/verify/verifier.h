@@ -8,19 +8,19 @@
 #include <string>
 #include <vector>
 
-#include "core/check/verify/artifact.h"
-#include "core/frontend/source.h"
-#include "core/options.h"
+#include "core/check/verify/edge_match.h"
+#include "core/check/verify/skipping.h"
 
 namespace carina::verify {
 
 // The dense tensors of one inference, in the source model's order and layout.
 struct Inference {
   std::vector<Bytes> inputs, outputs;
+  std::vector<SkippedCall> skipped;
 };
 
-// Runs the source on the graph interpreter, with variables that carry over from one set of inputs to the next. Throws
-// InputError if an operator has no kernel here or the inputs do not suit the model.
+// Runs the source on the graph interpreter, with variables that carry over from one set of inputs to the next. An
+// operator that has no kernel here is skipped. Throws InputError if the inputs do not suit the model.
 std::vector<Inference> RunSource(const Source& source, std::span<const std::vector<Bytes>> inputs);
 
 // The same on inputs drawn from a seed, alike on every platform. Where the model refuses them, as it does an index out
@@ -29,11 +29,6 @@ std::vector<Inference> RunSourceOnSeededInputs(const Source& source, uint32_t se
 
 // From 2 for a large model to 32 for a small one.
 int UsualInferenceCount(const Source& source);
-
-// How the compiled file holds rank-4 tensors. NCHW is also recognised by itself wherever it changes the shape.
-struct EdgeLayouts {
-  EdgeLayout input = EdgeLayout::kNhwc, output = EdgeLayout::kNhwc;
-};
 
 // Simulates the inferences in turn. Says which output differs first and, if it can tell, at which of the source's
 // operators the trouble starts; or which filter is damaged. Nothing if all agree. Throws as Runtime::Invoke does, and

@@ -256,6 +256,28 @@ int ModelBuilder::Concatenate(std::vector<int> inputs, int axis) {
   return Add("CONCATENATION", std::move(inputs), Moved(first, shape), {"ConcatenationOptions", {{"axis", axis}}});
 }
 
+int ModelBuilder::Variable(int initial) {
+  if (model_.subgraphs.size() == 1) {
+    model_.subgraphs.emplace_back();
+    const Operator call{.type = "CALL_ONCE", .options = {"CallOnceOptions", {{"init_subgraph_index", 1}}}};
+    subgraph().operators.insert(subgraph().operators.begin(), call);
+  }
+  Subgraph& setup = model_.subgraphs[1];
+  const int first = static_cast<int>(setup.tensors.size());
+  const Options name{"VarHandleOptions", {{"shared_name", std::to_string(first)}, {"container", std::string()}}};
+  const Tensor handle{.type = ElementType::kResource};
+  setup.tensors.insert(setup.tensors.end(), {handle, (*this)[initial]});
+  setup.operators.push_back({.type = "VAR_HANDLE", .outputs = {first}, .options = name});
+  setup.operators.push_back({.type = "ASSIGN_VARIABLE", .inputs = {first, first + 1}});
+  return Add("VAR_HANDLE", {}, handle, name);
+}
+
+int ModelBuilder::Read(int handle, Tensor result) { return Add("READ_VARIABLE", {handle}, std::move(result)); }
+
+void ModelBuilder::Assign(int handle, int value) {
+  subgraph().operators.push_back({.type = "ASSIGN_VARIABLE", .inputs = {handle, value}});
+}
+
 Bytes ModelBuilder::Finish(std::vector<int> outputs) {
   subgraph().outputs = std::move(outputs);
   return Write(model_);

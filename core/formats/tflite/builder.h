@@ -19,7 +19,7 @@ struct WindowSpec {
   int64_t dilation_height = 1, dilation_width = 1;
 };
 
-// Makes models of one subgraph, for tests and examples. Tensors are indices. Weights and scales are drawn from the
+// Makes models for tests and examples. Tensors are indices. Weights and scales are drawn from the
 // seed, the same on every platform, and so that results spread over the range of their type.
 class ModelBuilder {
  public:
@@ -67,6 +67,11 @@ class ModelBuilder {
   int Pad(int input, const Shape& before, const Shape& after);
   // Inputs that are quantised otherwise than the first get a QUANTIZE.
   int Concatenate(std::vector<int> inputs, int axis);
+
+  // A handle to a new resource variable, to which CALL_ONCE assigns a constant.
+  int Variable(int initial);
+  int Read(int handle, Tensor result);
+  void Assign(int handle, int value);
 
   // The file.
   Bytes Finish(std::vector<int> outputs);

@@ -70,6 +70,12 @@ inline constexpr std::string_view kDetectionOperator = "TFLite_Detection_PostPro
 inline constexpr std::string_view kNewerOperator = "BUILTIN_";
 inline constexpr std::string_view kMemoryPlan = "OfflineMemoryAllocation";  // The name of a metadata entry.
 
+// How the user knows an operator, which may have come from another format or have moved in its subgraph.
+struct Label {
+  int number = 0;
+  std::string type, name;  // The name is that of its first result.
+};
+
 struct Operator {
   std::string type;  // As in "CONV_2D" or "CUSTOM". A code that the schema lacks is kNewerOperator and its number.
   std::vector<int> inputs, outputs;
@@ -79,6 +85,7 @@ struct Operator {
   ByteView custom_options;  // Borrowed.
   std::vector<int> intermediates;
   std::vector<uint8_t> mutating_variable_inputs;
+  std::optional<Label> label;  // No file holds it.
 
   // The custom code if there is one, else the type.
   const std::string& name() const { return type == "CUSTOM" && !custom_code.empty() ? custom_code : type; }

@@ -1,1 +1,1 @@
-carina_library(frontend_common carina_ir carina_module)
+carina_library(frontend_common carina_config carina_ir carina_module)

@@ -6,10 +6,25 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/edges.h"
 #include "core/frontend/common/imported.h"
 #include "core/frontend/module/module.h"
 
 namespace carina {
+
+// Where a model's resource variables are kept.
+enum class StatePlace : uint8_t {
+  kRuntime,      // As the file has it.
+  kArena,        // In variable tensors, where that is possible.
+  kZeroedArena,  // The same, in tensors that start as zeros whatever their type.
+};
+
+// The default takes a model as it is.
+struct OpenOptions {
+  int64_t max_operators = INT32_MAX;
+  Edges edges;
+  StatePlace state = StatePlace::kRuntime;
+};
 
 // One verified file, whose bytes it and its graphs borrow. Thread-safe.
 class FrontEnd {
@@ -40,7 +55,7 @@ struct InputFormat {
   // By the file's first bytes alone.
   bool (*recognises)(ByteView file);
   // Throws an InputError that says what is wrong with the file.
-  std::unique_ptr<const FrontEnd> (*open)(ByteView file, int64_t max_operators);
+  std::unique_ptr<const FrontEnd> (*open)(ByteView file, const OpenOptions& options);
   // Sorted by type.
   std::vector<SupportedOperator> (*operators)();
 };

@@ -33,6 +33,7 @@ struct Module {
     std::optional<Choice> choice;
     // How it stands in the artifact if it is kept for the CPU, whose runtime is TFLite Micro. Null if it cannot be.
     const tflite::Operator* cpu_form = nullptr;
+    std::optional<tflite::Label> label;  // Without one, users know it by its index and type.
 
     // Whether it is the command stream of a model that is compiled already.
     bool is_compiled() const { return cpu_form != nullptr && cpu_form->runs_on_npu(); }

@@ -3,11 +3,13 @@
 #include "core/frontend/tflite/import.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "core/frontend/tflite/float_islands.h"
 #include "core/frontend/tflite/node.h"
 #include "core/frontend/tflite/obstacles.h"
+#include "core/frontend/tflite/state.h"
 #include "core/graph/ir/tidy.h"
 
 namespace carina {
@@ -15,6 +17,7 @@ namespace {
 
 OperatorNote DescribeTflite(const tflite::Subgraph& subgraph, int number, int op) {
   const tflite::Operator& described = subgraph.operators.at(op);
+  if (const auto& label = described.label) return {number, label->number, label->type, label->name};
   return {number, op, described.name(), described.outputs.empty() ? "" : subgraph.tensors[described.outputs[0]].name};
 }
 
@@ -56,6 +59,7 @@ class SubgraphImporter {
       // Only a variable or an empty tensor has no value, and it stays where the CPU keeps it.
       if (const std::optional<ValueId> value = scope_.values[tensor]) graph().outputs.push_back({*value, tensor});
     }
+    KeepState();
     DropDeadOperations(graph());
     WarnOfFloatLayers();
     return std::move(imported_);
@@ -75,6 +79,7 @@ class SubgraphImporter {
     const tflite::Operator& op = subgraph_.operators[index];
     for (const int input : op.inputs) DefineConstant(input);
     builder_.set_origin({index});
+    if (op.type == kLoadState || op.type == kStoreState) return AccessState(index);
     const size_t operations = graph().operations.size(), values = graph().values.size();
     builder_.set_max_operations(operations + kMaxAddedForOperator);
     try {
@@ -92,10 +97,48 @@ class SubgraphImporter {
       AddHost(index, {refusal.what(), refusal.remedy()});
     } catch (const InputError& error) {
       const OperatorNote note = DescribeTflite(subgraph_, number_, index);
-      throw InputError("{}operator {} {} '{}': {}", number_ == 0 ? "" : fmt::format("subgraph {}: ", number_), index,
-                       note.type, note.name, error.what());
+      throw InputError("{}operator {} {} '{}': {}", number_ == 0 ? "" : fmt::format("subgraph {}: ", number_),
+                       note.index, note.type, note.name, error.what());
     }
     for (const int output : op.outputs) scope_.producers[output] = index;
+  }
+
+  // A variable's value is the last one stored, so only the first load and the last store involve its memory.
+  void AccessState(int index) {
+    const tflite::Operator& op = subgraph_.operators[index];
+    const int variable = op.inputs[0];
+    builder_.set_max_operations(SIZE_MAX);
+    if (op.type == kStoreState) {
+      state_[variable] = builder_.Reshaped(scope_.values[op.inputs[1]].value(), tensor(variable).shape);
+      return;
+    }
+    if (!state_.contains(variable)) {
+      state_[variable] = StoredContents(variable);
+      if (op.inputs.size() > 1) AddInitialContents(variable, scope_.values[op.inputs[1]].value(), op.inputs[2]);
+    }
+    scope_.values[op.outputs[0]] = builder_.Reshaped(state_[variable], tensor(op.outputs[0]).shape);
+    scope_.producers[op.outputs[0]] = index;
+  }
+
+  ValueId StoredContents(int variable) {
+    if (!stored_.contains(variable)) stored_[variable] = builder_.External(GraphTypeOf(tensor(variable)));
+    return stored_[variable];
+  }
+
+  // In the first inference the variable holds 0, and in all others the factor of `initial` is 0.
+  void AddInitialContents(int variable, ValueId initial, int started) {
+    using enum Elementwise::Kind;
+    const DataType type = builder_.element(initial);
+    const ValueId has_started = StoredContents(started);
+    const ValueId one = state_[started] = builder_.Constant({DataType::kInt8, {1}}, std::array<int64_t, 1>{1});
+    const ValueId is_first = builder_.Binary(kSub, one, has_started, type);
+    const ValueId once =
+        builder_.Binary(kMul, builder_.Reshaped(initial, {tensor(variable).elements()}), is_first, type);
+    state_[variable] = builder_.Binary(kAdd, state_[variable], builder_.Reshaped(once, tensor(variable).shape), type);
+  }
+
+  void KeepState() {
+    for (const auto& [variable, before] : stored_) graph().variables.push_back({variable, before, state_.at(variable)});
   }
 
   // Throws Unsupported if the operator has been asked to stay on the CPU.
@@ -185,6 +228,8 @@ class SubgraphImporter {
   Imported imported_;
   GraphBuilder builder_;
   TfliteScope scope_;
+  // By variable tensor: what the last inference left in it, and its value so far in this one.
+  std::map<int, ValueId> stored_, state_;
 };
 
 }  // namespace

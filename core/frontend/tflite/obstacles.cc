@@ -26,7 +26,10 @@ void CheckKind(const tflite::Operator& op) {
     throw Unsupported("it is a custom operator").Remedy(comes_with_runtime ? "" : "express it with builtin operators");
   }
   if (UsesResourceVariables(op))
-    throw Unsupported("the runtime owns resource variables").Remedy("pass the state as an input and an output");
+    throw Unsupported(
+        "the runtime keeps its variable, which the NPU takes over only if it holds integers, starts from a constant "
+        "and is used in the main subgraph alone")
+        .Remedy("quantise the variable, or pass the state as an input and an output");
   if (op.type.starts_with("HASHTABLE")) throw Unsupported("the runtime owns hash tables");
   if (op.type == "CALL_ONCE") throw Unsupported("it prepares the runtime's variables and tables");
   if (!op.Callees().empty())
@@ -73,8 +76,8 @@ void Obstacles::RefuseFloats(const tflite::Operator& op) const {
                           op.outputs.size() == 1 && is_output_[op.outputs[0]];
   if (!ends_model) throw Unsupported("it gives floating point to another CPU operator");
   throw Unsupported("its result is floating point")
-      .Remedy(fmt::format("take the integer result, as with inference_output_type = {}",
-                          NameOf(subgraph_.tensors[op.inputs[0]].type)));
+      .Remedy(
+          fmt::format("take the integer result, with --output-type {}", NameOf(subgraph_.tensors[op.inputs[0]].type)));
 }
 
 bool AnyOperand(const tflite::Subgraph& subgraph, const tflite::Operator& op,

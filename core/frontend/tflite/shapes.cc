@@ -118,8 +118,9 @@ class ShapeInference {
       try {
         InferOperator(number, index);
       } catch (const InputError& error) {
-        throw InputError("{}operator {} {}: {}{}{}", number == 0 ? "" : fmt::format("subgraph {}: ", number), index,
-                         op.name(), error.what(), open_inputs_advice_.empty() ? "" : ". The ", open_inputs_advice_);
+        throw InputError("{}operator {} {}: {}{}{}", number == 0 ? "" : fmt::format("subgraph {}: ", number),
+                         op.label.value().number, op.label.value().type, error.what(),
+                         open_inputs_advice_.empty() ? "" : ". The ", open_inputs_advice_);
       }
       ComputeValues(number, op);
     }
@@ -148,11 +149,11 @@ class ShapeInference {
   }
 
   void WarnOfUnknownSize(int number, int index, const tflite::Tensor& result) {
+    const tflite::Label& label = model_.subgraphs[number].operators[index].label.value();
     findings_[number].warnings.push_back(
         fmt::format("the size of '{}', a result of op {} {}, is not known before the model runs, so it has no place in "
                     "the memory plan; TFLite Micro gives it only the {} bytes of its stored shape {}",
-                    result.name, index, model_.subgraphs[number].operators[index].name(), result.size_bytes(),
-                    ShapeText(result.shape)));
+                    result.name, label.number, label.type, result.size_bytes(), ShapeText(result.shape)));
   }
 
   MaybeShapes ShapesByRule(int number, const tflite::Operator& op) const {

@@ -18,9 +18,10 @@ struct ShapeFindings {
   std::vector<std::string> warnings;
 };
 
-// Gives each tensor of a validated model the shape that follows from the stored shapes of the model's inputs.
-// Afterwards a tensor has an open shape only if its size is not known before the model runs. Throws InputError if an
-// operator's result has no stored shape to fall back on and its operands do not suit it, or if it is too large.
+// Gives each tensor of a validated model, whose operators have labels, the shape that follows from the stored shapes of
+// the model's inputs. Afterwards a tensor has an open shape only if its size is not known before the model runs. Throws
+// InputError if an operator's result has no stored shape to fall back on and its operands do not suit it, or if it is
+// too large.
 std::vector<ShapeFindings> InferShapes(tflite::Model& model);
 
 }  // namespace carina

@@ -1,5 +1,6 @@
 #include "core/frontend/tosa/front_end.h"
 
+#include "core/frontend/common/cut.h"
 #include "core/frontend/common/layers.h"
 #include "core/frontend/tosa/functions.h"
 #include "core/frontend/tosa/import.h"
@@ -10,7 +11,14 @@ namespace {
 
 class TosaFrontEnd : public FrontEnd {
  public:
-  TosaFrontEnd(ByteView file, int64_t max_operators) : model_(tosa::Read(file, max_operators)) {
+  TosaFrontEnd(ByteView file, const OpenOptions& options) : model_(tosa::Read(file, options.max_operators)) {
+    if (options.edges.input_type > EdgeType::kQuantised || options.edges.output_type > EdgeType::kQuantised)
+      throw InputError("TOSA gives no scales, so its inputs and outputs cannot take other types");
+    if (tosa::Block& entry = model_.blocks.front(); !options.edges.outputs.empty()) {
+      Dependencies dependencies = EndAt(entry, options.edges.outputs);
+      dependencies.RequireTensors(entry.outputs);
+      dependencies.DropTheRest(entry);
+    }
     int64_t unpacked_bytes = 0;
     for (const tosa::Block& block : model_.blocks) {
       for (const tosa::Tensor& tensor : block.tensors) {
@@ -37,8 +45,8 @@ class TosaFrontEnd : public FrontEnd {
 
 InputFormat TosaFormat() {
   return {.recognises = tosa::IsTosa,
-          .open = [](ByteView file, int64_t max_operators) -> std::unique_ptr<const FrontEnd> {
-            return std::make_unique<TosaFrontEnd>(file, max_operators);
+          .open = [](ByteView file, const OpenOptions& options) -> std::unique_ptr<const FrontEnd> {
+            return std::make_unique<TosaFrontEnd>(file, options);
           },
           .operators = [] { return OperatorsOf("TOSA", TosaImporters()); }};
 }

@@ -5,6 +5,7 @@
 
 #include "core/base/overloaded.h"
 #include "core/layers/lower/operations.h"
+#include "core/layers/lower/write_back.h"
 
 namespace carina {
 namespace {
@@ -13,7 +14,11 @@ class GraphLowering {
  public:
   GraphLowering(const Graph& graph, npu::Program& program, const Accelerator& accelerator, bool folds_ports,
                 const Prices* prices)
-      : graph_(graph), emitter_(program, accelerator, prices), values_(graph, emitter_), folds_ports_(folds_ports) {
+      : graph_(graph),
+        emitter_(program, accelerator, prices),
+        values_(graph, emitter_),
+        write_back_(graph, emitter_, values_),
+        folds_ports_(folds_ports) {
     for (const Port& output : graph.outputs) {
       program.output_tensors.push_back(output.tensor);
       Request(output);
@@ -30,6 +35,7 @@ class GraphLowering {
     for (const auto& [value, tensors] : requests_) {
       if (!graph_[value].producer) Deliver(value);
     }
+    write_back_.Begin();
   }
 
   void Add(const Operation& operation) {
@@ -38,6 +44,7 @@ class GraphLowering {
                           [&](const auto& op) { LowerOp({graph_, emitter_, values_, operation.result()}, op); }},
                operation.op);
     for (const ValueId result : operation.results) Deliver(result);
+    write_back_.After(static_cast<OpId>(&operation - graph_.operations.data()));
   }
 
   // After a refusal the program is void, and lowering goes on only to find the other refusals.
@@ -46,20 +53,7 @@ class GraphLowering {
     for (const ValueId result : operation.results) values_.Define(result, emitter_.NewBuffer(graph_[result].type));
   }
 
-  // Variables change last, when nothing reads their old contents any more.
-  void End() {
-    const auto is_clear_of_variables = [&](const View& view) {
-      return emitter_.program()[view.buffer].role != npu::Buffer::Role::kVariable;
-    };
-    for (const Variable& variable : graph_.variables) {
-      if (variable.after != variable.before) values_.Read(variable.after, is_clear_of_variables);
-    }
-    for (const Variable& variable : graph_.variables) {
-      if (const std::optional<OpId> producer = graph_[variable.after].producer)
-        emitter_.set_origin(graph_[*producer].origin);
-      values_.MoveTo(values_.view(variable.after), values_.port(variable.tensor));
-    }
-  }
+  void End() { write_back_.End(); }
 
  private:
   void Request(const Port& port) {
@@ -100,6 +94,7 @@ class GraphLowering {
   const Graph& graph_;
   Emitter emitter_;
   Values values_;
+  WriteBack write_back_;
   bool folds_ports_;
   std::map<ValueId, std::vector<int>> requests_;  // The tensors into which each value goes, in the order of asking.
   std::set<std::pair<ValueId, int>> requested_;

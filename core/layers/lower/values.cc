@@ -5,6 +5,7 @@
 
 #include "core/base/overloaded.h"
 #include "core/graph/ir/builder.h"
+#include "core/layers/lower/history.h"
 #include "core/layers/lower/mac_copies.h"
 #include "core/layers/lower/pointwise.h"
 
@@ -21,9 +22,10 @@ Values::Values(const Graph& graph, Emitter& emitter)
     ForEachOperand(operation.op, [this](ValueId operand) { ++uses_[Index(operand)]; });
   }
   for (const Port& output : graph.outputs) ++uses_[Index(output.value)];
+  for (const Variable& variable : graph.variables) ++uses_[Index(variable.after)];
 
   for (const Port& input : graph.inputs) AddPort(input, kInput);
-  for (const Variable& variable : graph.variables) AddPort({variable.before, variable.tensor}, kVariable);
+  for (const Variable& variable : graph.variables) AddVariable(variable);
   for (const Port& output : graph.outputs) AddPort(output, kOutput);
   for (const Operation& operation : graph.operations) {
     const auto* host = std::get_if<Host>(&operation.op);
@@ -72,6 +74,13 @@ void Values::AddPort(const Port& port, npu::Buffer::Role role) {
   if (!ports_.contains(port.tensor))
     ports_[port.tensor] = emitter_.NewBuffer(graph_[port.value].type, role, port.tensor);
   if (!home(port.value)) homes_[Index(port.value)] = ports_[port.tensor];
+}
+
+void Values::AddVariable(const Variable& variable) {
+  const ValueId held = JoinedHistory(graph_, variable).value_or(variable.before);
+  const View buffer = emitter_.NewBuffer(graph_[held].type, npu::Buffer::Role::kVariable, variable.tensor);
+  ports_[variable.tensor] = View::Dense(buffer.buffer, graph_[variable.before].type);
+  homes_[Index(held)] = buffer;
 }
 
 void Values::Wish(ValueId value, const std::optional<View>& home) {

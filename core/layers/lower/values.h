@@ -60,6 +60,7 @@ class Values {
   Origin CauseOfCopy(ValueId value);
   void MoveFor(const Origin& cause, const View& from, const View& to);
   void AddPort(const Port& port, npu::Buffer::Role role);
+  void AddVariable(const Variable& variable);
   void Wish(ValueId value, const std::optional<View>& home);
   void StackIfThin(const Join& join, ValueId result);
   void PassWishBack(const Operation& operation);

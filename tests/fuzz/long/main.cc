@@ -44,7 +44,7 @@ void WriteCase(const std::filesystem::path& folder, const Trial& trial) {
   }
   if (trial.inferences.empty()) return;
   // A sample starts from fresh state, as only the first inference does.
-  const auto& [inputs, outputs] = trial.inferences.front();
+  const auto& [inputs, outputs, skipped] = trial.inferences.front();
   for (size_t k = 0; k < inputs.size(); ++k) WriteFile(folder / fmt::format("sample0.in{}.bin", k), TextOf(inputs[k]));
   for (size_t k = 0; k < outputs.size(); ++k)
     WriteFile(folder / fmt::format("sample0.out{}.bin", k), TextOf(outputs[k]));
@@ -82,7 +82,9 @@ int Main(std::span<char* const> arguments) {
       ++reasons["unjudged: " + trial.message];
       continue;
     }
-    if (!cases.empty()) WriteCase(std::filesystem::path(cases) / name, trial);
+    const bool is_plain_case =
+        trial.has_model_edges && !trial.inferences.empty() && trial.inferences[0].skipped.empty();
+    if (!cases.empty() && is_plain_case) WriteCase(std::filesystem::path(cases) / name, trial);
     if (trial.verdict == Trial::Verdict::kExact) continue;
     if (failed++ < reductions) {
       recipe = Reduce(recipe, trial.kind);

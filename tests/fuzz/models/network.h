@@ -69,6 +69,7 @@ std::span<const Step> LargeWindowSteps();
 std::span<const Step> IdleLaneSteps();
 std::span<const Step> RareSteps();
 std::span<const Step> DetourSteps();
+std::span<const Step> StateSteps();
 
 int64_t Product(const Shape& shape);
 

@@ -16,7 +16,7 @@ const Step& DrawStep(Network& n, bool favours_layers) {
   std::vector<const Step*> tickets;
   for (const std::span<const Step> steps :
        {LayerSteps(), ArithmeticSteps(), MovementSteps(), OutputUnitSteps(), ShuffleSteps(), LargeWindowSteps(),
-        IdleLaneSteps(), RareSteps(), DetourSteps()}) {
+        IdleLaneSteps(), RareSteps(), DetourSteps(), StateSteps()}) {
     const int factor = favours_layers && steps.data() == LayerSteps().data() ? 4 : 1;
     for (const Step& step : steps) tickets.insert(tickets.end(), step.weight * factor, &step);
   }
@@ -30,10 +30,24 @@ std::vector<int> DrawOutputs(Network& n) {
   std::vector<int> outputs;
   for (const tflite::Operator& op : n.subgraph().operators) {
     for (const int output : op.outputs) {
+      if (n.TypeOf(output) == ElementType::kResource) continue;
       if (!read.contains(output) || n.OneIn(16)) outputs.push_back(output);
     }
   }
   return outputs.empty() ? std::vector{n.results.back()} : outputs;
+}
+
+// As a converter stores a model whose batch size is open: the first size of some results is only a placeholder.
+void OpenFirstAxes(Network& n) {
+  for (const tflite::Operator& op : n.subgraph().operators) {
+    for (const int output : op.outputs) {
+      tflite::Tensor& result = n[output];
+      if (result.rank() == 0 || op.type == "READ_VARIABLE" || n.OneIn(3)) continue;
+      result.shape_signature = result.shape;
+      result.shape_signature[0] = -1;
+      result.shape[0] = 1;
+    }
+  }
 }
 
 std::string DescribeTensors(const tflite::Subgraph& graph, const std::vector<int>& indices) {
@@ -82,7 +96,9 @@ Bytes MakeModel(const Recipe& recipe) {
     if (const std::optional<int> result = step.add(n, x)) n.results.push_back(*result);
   }
   n.Reseed(recipe.seed + 1);
-  return n.Finish(DrawOutputs(n));
+  const std::vector<int> outputs = DrawOutputs(n);
+  if (n.OneIn(8)) OpenFirstAxes(n);
+  return n.Finish(outputs);
 }
 
 std::string DescribeModel(ByteView model) {

@@ -1,5 +1,7 @@
 #include "tests/fuzz/models/trial.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <random>
 
@@ -23,6 +25,7 @@ class TrialRunner {
   Trial RunAtRandom() && {
     DrawTarget();
     DrawOptions();
+    DrawEdges();
     CompileResult result = Compile(trial_.model, options_, executor_);
     // A tensor that the CPU uses too cannot change its layout.
     if (result.status == CompileStatus::kBadInput && result.message.find("cannot be NCHW") != std::string::npos) {
@@ -42,8 +45,9 @@ class TrialRunner {
 
   int64_t CountStatefulOperators() const {
     const std::vector<tflite::Operator> operators = tflite::Read(trial_.model).subgraphs[0].operators;
-    return std::ranges::count_if(operators,
-                                 [](const auto& op) { return op.type == "SVDF" || op.type.ends_with("LSTM"); });
+    return std::ranges::count_if(operators, [](const auto& op) {
+      return op.type == "SVDF" || op.type.ends_with("LSTM") || op.type == "VAR_HANDLE";
+    });
   }
 
   void DrawTarget() {
@@ -85,11 +89,31 @@ class TrialRunner {
     }
   }
 
+  void DrawEdges() {
+    constexpr std::pair<EdgeType, const char*> kTypes[] = {{EdgeType::kInt8, "int8"},
+                                                           {EdgeType::kUint8, "uint8"},
+                                                           {EdgeType::kInt16, "int16"},
+                                                           {EdgeType::kFloat32, "float32"}};
+    const auto input = AnyOf(kTypes), output = AnyOf(kTypes);
+    Maybe(16, options_.edges.input_type, input.first, fmt::format("--input-type {}", input.second));
+    Maybe(16, options_.edges.output_type, output.first, fmt::format("--output-type {}", output.second));
+    const tflite::Subgraph graph = tflite::Read(trial_.model).subgraphs[0];
+    std::vector<std::string> cut;
+    for (const tflite::Operator& op : graph.operators) {
+      if (op.outputs.empty() || !graph.tensors[op.outputs[0]].is_quantized()) continue;
+      if (OneIn(3)) cut.push_back(std::to_string(op.outputs[0]));
+    }
+    if (!cut.empty()) Maybe(12, options_.edges.outputs, cut, fmt::format("--outputs {}", fmt::join(cut, ",")));
+  }
+
   // With what depends on the first result: a budget below its SRAM, and the formats that need a single NPU run.
   CompileResult CompileAgain(CompileResult first) {
     const CompileOptions before = options_;
     const std::string flags = trial_.options;
-    const int64_t budget = first.report.sram_bytes * static_cast<int64_t>(30 + random_() % 70) / 100;
+    // With dedicated SRAM, any budget must do.
+    const unsigned least_percent = options_.target.mode == MemoryMode::kDedicatedSram ? 0 : 30;
+    const int64_t budget =
+        first.report.sram_bytes * static_cast<int64_t>(least_percent + random_() % (100 - least_percent)) / 100;
     Maybe(2, options_.sram_budget_bytes, std::optional(budget), fmt::format("--arena-cache-size {}", budget));
     if (first.report.npu_runs == 1 && first.report.cpu_operators.empty()) {
       // A raw file cannot be verified if its variables start differently and look alike.
@@ -102,7 +126,8 @@ class TrialRunner {
     CompileResult second = Compile(trial_.model, options_, executor_);
     const bool is_unfit =
         second.status == CompileStatus::kBadInput && second.message.starts_with("the raw format cannot");
-    if (second.status != CompileStatus::kOverBudget && !is_unfit) return second;
+    const bool is_too_small = second.status == CompileStatus::kOverBudget && least_percent > 0;
+    if (!is_too_small && !is_unfit) return second;
     options_ = before;
     trial_.options = flags;
     return first;
@@ -111,9 +136,10 @@ class TrialRunner {
   Trial Conclude(CompileResult result) {
     if (result.status != CompileStatus::kOk) return Fail("compile", result.message);
     trial_.artifact = std::move(result.artifact);
-    const Source source(trial_.model);
+    const Source source(trial_.model, {.edges = options_.edges});
+    trial_.has_model_edges = options_.edges == Edges{};
     try {
-      trial_.inferences = verify::RunSourceOnSeededInputs(source, seed_, CountStatefulOperators() > 0 ? 3 : 1);
+      trial_.inferences = verify::RunSourceOnSeededInputs(source, seed_, CountStatefulOperators() > 0 ? 4 : 1);
     } catch (const InputError& error) {
       trial_.verdict = Trial::Verdict::kUnjudged;
       trial_.message = error.what();

@@ -20,9 +20,10 @@ struct Trial {
     kFailed,
   };
   Verdict verdict = Verdict::kExact;
-  std::string kind;     // Of a failure: a rule's name, "differs", "compile" or "report".
-  std::string message;  // Why it is not exact.
-  std::string options;  // As `carina compile` takes them.
+  std::string kind;             // Of a failure: a rule's name, "differs", "compile" or "report".
+  std::string message;          // Why it is not exact.
+  std::string options;          // As `carina compile` takes them.
+  bool has_model_edges = true;  // The options leave its inputs and outputs as they are.
   Bytes model, artifact;
   std::vector<verify::Inference> inferences;
   std::set<std::string> remarks;  // What the schedule uses, and why operators stayed on the CPU unasked.
