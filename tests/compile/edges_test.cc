@@ -61,7 +61,7 @@ TEST(EdgeTypes, KeepTheRealValuesAtTheScalesThatTheReportGives) {
       EXPECT_EQ(result.report.cpu_operators.size(), type == EdgeType::kFloat32 ? 2U : 0U);
       EXPECT_THAT(result.report.missing_kernels, IsEmpty());
       const verify::Artifact artifact = verify::LoadArtifact(result.artifact);
-      EXPECT_THAT(verify::Runtime(artifact).Invoke(std::vector{Stored({-59, 68.5}, input)}),
+      EXPECT_THAT(verify::Runtime(artifact).Invoke(std::vector<Bytes>{Stored({-59, 68.5}, input)}),
                   ElementsAre(Stored({0, 68.5}, output)));
     }
   }

@@ -38,7 +38,7 @@ TEST(State, StartsFromItsInitialValuesAndCarriesOver) {
       EXPECT_EQ(artifact.model.subgraphs.size(), 1U);
       EXPECT_EQ(artifact.model.subgraphs[0].operators.size(), 1U);
       verify::Runtime runtime(artifact);
-      const auto invoke = [&](uint8_t input) { return runtime.Invoke(std::vector{Bytes{input}})[0]; };
+      const auto invoke = [&](uint8_t input) { return runtime.Invoke(std::vector<Bytes>{Bytes{input}})[0]; };
       EXPECT_THAT(invoke(1), ElementsAre(initial[0], initial[1], initial[2], 1));
       EXPECT_THAT(invoke(2), ElementsAre(initial[1], initial[2], 1, 2));
       EXPECT_THAT(invoke(3), ElementsAre(initial[2], 1, 2, 3));
