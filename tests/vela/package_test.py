@@ -1,4 +1,4 @@
-"""Calls the Python package as ExecuTorch and MLIA do, and reads the files with Python's own parsers."""
+"""Calls the Python package as ExecuTorch does, and reads the files with Python's own parsers."""
 
 from __future__ import annotations
 

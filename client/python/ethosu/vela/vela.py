@@ -1,4 +1,4 @@
-"""Runs `carina-vela`: the program that CARINA_VELA names, or else the one on the PATH."""
+"""Runs `carina-vela`: the program that CARINA_VELA names, or else the wheel's, or else the one on the PATH."""
 
 from __future__ import annotations
 
@@ -16,19 +16,27 @@ class VelaError(RuntimeError):
         self.status = status
 
 
+def _program() -> str:
+    if named := os.environ.get("CARINA_VELA"):
+        return named
+    try:
+        from carina._program import locate
+    except ImportError:  # The programs came from the archive or the Debian package.
+        return "carina-vela"
+    return locate("carina-vela")
+
+
 def main(args: Sequence[str | os.PathLike[str]] | None = None) -> int:
     """Compiles as Vela's command line says, and returns 0.
 
     Callers ignore the result, so a failure raises VelaError. The output goes through `sys.stdout`, which they redirect.
     """
-    program = os.environ.get("CARINA_VELA") or "carina-vela"
+    program = _program()
     words = [program, *(sys.argv[1:] if args is None else args)]
     try:
         result = subprocess.run(words, capture_output=True, encoding="utf-8", errors="replace", check=False)
     except OSError as error:
-        raise VelaError(
-            f"error: cannot run {program}: {error.strerror}; put Carina's programs on the PATH, or set CARINA_VELA"
-        ) from error
+        raise VelaError(f"error: cannot run {program}: {error.strerror}; install Carina, or set CARINA_VELA") from error
     sys.stdout.write(result.stdout)
     if result.returncode != 0:
         message = result.stderr.strip() or f"error: {program} ended with status {result.returncode}"
