@@ -28,6 +28,12 @@ else()
   endif()
 endif()
 
+# conda has ONNX's schema only inside the Python package.
+if(DEFINED ENV{CONDA_PREFIX})
+  file(GLOB folders $ENV{CONDA_PREFIX}/lib/python*/site-packages)
+  list(APPEND CMAKE_INCLUDE_PATH ${folders})
+endif()
+
 add_library(carina_static_fmt OBJECT cmake/static_fmt.cc)
 target_compile_features(carina_static_fmt PRIVATE cxx_std_20)
 target_link_libraries(carina_static_fmt PRIVATE fmt::fmt)

@@ -47,7 +47,7 @@ endfunction()
 # carina_link_alone(PROGRAM): links it to start quickly, and with CARINA_STATIC to need no shared library.
 function(carina_link_alone name)
   target_sources(${name} PRIVATE $<TARGET_OBJECTS:carina_static_fmt> $<$<TARGET_EXISTS:carina_start>:$<TARGET_OBJECTS:carina_start>>)
-  if(CARINA_STATIC)
+  if(CARINA_STATIC AND NOT APPLE) # There the system's own libraries are always shared.
     target_link_options(${name} PRIVATE -static LINKER:--gc-sections)
   elseif(CARINA_HAS_ARCHIVES)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -no-pie LINKER:--as-needed,--gc-sections)

@@ -20,8 +20,8 @@ void CompileAndReport(const Arguments& arguments) {
       client::MakeCompiler(client::ConnectionFromEnvironment())
           ->Compile({model.bytes(), ValidUtf8(network.filename().string())}, arguments.options);
 
-  const Figures figures(result.report, network.stem());
-  const std::string start = std::filesystem::path(arguments.output_dir) / figures.network;
+  const Figures figures(result.report, network.stem().string());
+  const std::string start = (std::filesystem::path(arguments.output_dir) / figures.network).string();
   std::string system_config = result.report.target().system_config();
   std::ranges::replace(system_config, '/', '_');
   const std::string summary = SummaryCsv(figures), layers = arguments.extras.layers ? PerLayerCsv(figures) : "";

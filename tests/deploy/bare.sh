@@ -15,9 +15,4 @@ mkdir -p "$root$PWD" "$root/root/.cache"
 git archive HEAD | tar -x -C "$root$PWD"
 [[ ! -d ~/.cache/ccache ]] || cp -r ~/.cache/ccache "$root/root/.cache"
 
-# The mounts end with their namespace.
-# shellcheck disable=SC2016 # The inner shell expands these.
-unshare --mount bash -euc '
-  mount --rbind /dev "$0/dev"
-  mount -t proc proc "$0/proc"
-  chroot "$0" env -i -C "$1" HOME=/root LANG="${LANG-}" PATH=/usr/sbin:/usr/bin bash -c "./dev run && ./dev test"' "$root" "$PWD"
+in_root "$root" env -C "$PWD" bash -c "./dev run && ./dev test"

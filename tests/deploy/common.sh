@@ -22,13 +22,40 @@ await() {
   "$@"
 }
 
-# make_bare_root FOLDER: the smallest Debian 12, from the mirror that apt uses here.
+# make_bare_root FOLDER [SUITE [OPTION...]]: the smallest Debian, 12 by default, from the mirror that apt uses here.
 make_bare_root() {
   local mirror
   # shellcheck disable=SC2016 # These are apt's variables.
   mirror=$(apt-get indextargets --format '$(REPO_URI) $(RELEASE)' | awk '$2 == "bookworm" && !seen++ {print $1}')
-  debootstrap --variant=minbase bookworm "$1" "$mirror" >/dev/null
+  debootstrap --variant=minbase "${@:3}" "${2:-bookworm}" "$1" "$mirror" >/dev/null
 }
+
+# in_root FOLDER COMMAND...: runs it there, with a bare environment. The mounts end with their namespace.
+in_root() {
+  # shellcheck disable=SC2016 # The inner shell expands these.
+  unshare --mount bash -euc '
+    mount --rbind /dev "$0/dev"
+    mount -t proc proc "$0/proc"
+    chroot "$0" env -i HOME=/root LANG="${LANG-}" PATH=/usr/sbin:/usr/bin:/bin "$@"' "$@"
+}
+
+# uses_the_wheel ENVIRONMENT SERVER_FOLDER: checks a Python environment that has Carina, from the shell and from Python.
+uses_the_wheel() (
+  local tests=$PWD/tests
+  cd "$work"
+  # The package finds its programs although the environment is not active.
+  "$1/bin/python" -c 'import carina; carina.compile(carina.example()).save("python.tflite")'
+  PATH=$1/bin:$PATH:$2
+  carina example -o example.tflite
+  carina compile example.tflite -o npu.tflite -q
+  cmp npu.tflite python.tflite
+  python -c 'import carina; open("zeros.bin", "wb").write(bytes(carina.inspect("npu.tflite")["inputs"][0]["size_bytes"]))'
+  carina run npu.tflite --input zeros.bin
+  carina verify example.tflite npu.tflite
+  carina-vela example.tflite >/dev/null
+  carina verify example.tflite output/example_vela.tflite
+  python -B "$tests/python/api_test.py"
+)
 
 # serves_and_compiles BIN_FOLDER: checks the programs of an installation.
 serves_and_compiles() {

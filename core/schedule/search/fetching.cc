@@ -67,7 +67,8 @@ int64_t FetchModel::SliceCount(const Work& work, double fetch_cycles) const {
   // With n slices, the work can begin when 1/n of the weights are there, and it grows by n - 1 times `slice_cycles`.
   // The sum is least at this square root.
   if (fetch_cycles > 0)
-    slices = std::max(slices, std::lround(std::sqrt(std::min(fetch_cycles, work.effort.cycles) / work.slice_cycles)));
+    slices = std::max<int64_t>(slices,
+                               std::llround(std::sqrt(std::min(fetch_cycles, work.effort.cycles) / work.slice_cycles)));
   return std::min(slices, work.max_slices);
 }
 
