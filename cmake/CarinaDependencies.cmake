@@ -7,11 +7,11 @@ endif()
 find_package(Protobuf REQUIRED)
 
 if(CMAKE_CROSSCOMPILING)
-  # The toolchain file puts their headers on the include path, and nothing of them is linked.
+  # The toolchain file puts their headers on the include path. FlatBuffers alone has more than headers.
   foreach(target Boost::headers CLI11::CLI11 flatbuffers::flatbuffers fmt::fmt)
     add_library(${target} INTERFACE IMPORTED)
   endforeach()
-  target_compile_definitions(flatbuffers::flatbuffers INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)
+  target_link_libraries(flatbuffers::flatbuffers INTERFACE -lflatbuffers)
   find_program(CARINA_FLATC flatc REQUIRED)
   add_executable(flatbuffers::flatc IMPORTED)
   set_target_properties(flatbuffers::flatc PROPERTIES IMPORTED_LOCATION ${CARINA_FLATC})

@@ -33,7 +33,7 @@ build_with_cmake() {
 }
 
 # A cross compiler must not see the rest of /usr/include.
-link_header_only_libraries() { ln -s /usr/include/{boost,CLI,flatbuffers,fmt} "$prefix/include"; }
+link_header_only_libraries() { ln -s /usr/include/{boost,CLI,fmt} "$prefix/include"; }
 
 # build_float_functions TRIPLE [SOURCE...]
 # Tables of activations are computed with tanhf() and its like, whose last bit differs between C libraries, and within
@@ -46,6 +46,14 @@ build_float_functions() {
   "$1-gcc" -c -O2 -Werror=implicit-function-declaration -ffp-contract=off -fno-builtin -D__CRT__NO_INLINE -include "$packaging/glibc_float.h" -Istubs -I$folder \
     $folder/{e_{expf,exp2f_data,logf,logf_data,powf,powf_log2_data},s_{cosf,erff,expm1f,sinf,sincosf_data,tanhf},math_errf}.c "${@:2}"
   "$1-ar" rcs "$prefix/lib/libfloat_functions.a" ./*.o
+}
+
+# On Windows, g++ 12.2 makes a std::filesystem::path from Latin-1, and gives it back as UTF-8. This copy of its header is
+# found first, and takes UTF-8.
+mend_path_header() {
+  mkdir "$prefix/include/bits"
+  sed 's/: std::codecvt<wchar_t, char, std::mbstate_t>/: std::codecvt_utf8_utf16<wchar_t>/' \
+    "$(x86_64-w64-mingw32-g++-posix -print-file-name=include)/c++/bits/fs_path.h" >"$prefix/include/bits/fs_path.h"
 }
 
 # shellcheck disable=SC2016 # These are apt's variables.
@@ -61,7 +69,7 @@ case $target in
   linux-aarch64)
     link_header_only_libraries
     build_float_functions aarch64-linux-gnu
-    private_apt download lib{absl,c-ares,grpc,grpc++,protobuf,re2,ssl}-dev zlib1g-dev
+    private_apt download lib{absl,c-ares,flatbuffers,grpc,grpc++,protobuf,re2,ssl}-dev zlib1g-dev
     for package in *.deb; do dpkg-deb --extract "$package" root; done
     cp -r root/usr/include/* "$prefix/include"
     cp -r root/usr/include/aarch64-linux-gnu/* "$prefix/include"
@@ -70,6 +78,11 @@ case $target in
   windows-x86_64)
     link_header_only_libraries
     build_float_functions x86_64-w64-mingw32 "$packaging/mingw_fma.c"
+    mend_path_header
+    unpack_source flatbuffers
+    cp -r flatbuffers/include "$prefix"
+    x86_64-w64-mingw32-g++-posix -c -O1 -I"$prefix/include" flatbuffers/src/{reflection,util}.cpp
+    x86_64-w64-mingw32-ar rcs "$prefix/lib/libflatbuffers.a" reflection.o util.o
     unpack_source protobuf
     build_with_cmake protobuf -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_C_COMPILER=x86_64-w64-mingw32-gcc-posix \
       -DCMAKE_CXX_COMPILER=x86_64-w64-mingw32-g++-posix -Dprotobuf_{BUILD_TESTS,BUILD_PROTOC_BINARIES,WITH_ZLIB}=OFF

@@ -43,7 +43,7 @@ write_files() (
   mkdir "$work/$1"
   print_manifest >"$work/$1/manifest"
   cd "$work/$1"
-  local model='modèle 模型.tflite'
+  local model='modèle 模型 🙂.tflite'
   "$1" carina example -o "$model"
   "$1" carina compile "$model" -o 'dossier é/npu.tflite' --header npu.h --board openmv-hp >summary.txt
   "$1" carina compile "$model" -o 'dossier é/npu.tflite' -a u85-256 -q # Replaces the file.

@@ -14,9 +14,9 @@ if [[ ${1-} == inside ]]; then
   /venv/bin/carina verify "$work/example.tflite" "$work/extra/example_vela.tflite"
 
   # Names are looked up without the modules of this older glibc.
-  echo '127.0.0.1 farm' >/etc/hosts
+  echo '127.0.0.1 localhost farm' >/etc/hosts
   echo 'hosts: compat [!SUCCESS=return] files' >/etc/nsswitch.conf
-  /opt/bin/carina-server --listen farm:0 --http farm:0 --cache-dir "$work/other" --log-level error >"$work/named" &
+  /opt/bin/carina-server --listen localhost:0 --http localhost:0 --cache-dir "$work/other" --log-level error >"$work/named" &
   started+=($!)
   await grep Dashboard "$work/named"
   port=$(awk '/gRPC/ {sub(/.*:/, "", $3); print $3}' "$work/named")
