@@ -15,7 +15,8 @@ set(levels
     "schedule: base hardware layers report.h"
     "emit: base hardware formats frontend layers schedule"
     "check: base hardware/isa hardware/target formats graph/ir frontend options.h"
-    "driver: base hardware config formats graph frontend layers schedule emit check compile.h options.h report.h")
+    "driver: base hardware config formats graph frontend layers schedule emit check compile.h options.h report.h"
+    "self_test: base hardware formats check driver compile.h options.h")
 file(GLOB_RECURSE files CONFIGURE_DEPENDS *.cc *.h)
 add_custom_command(
   OUTPUT levels.checked

@@ -7,6 +7,7 @@
 
 #include "core/base/edges.h"
 #include "core/formats/formats.h"
+#include "core/hardware/target/cpu.h"
 #include "core/hardware/target/target.h"
 
 namespace carina {
@@ -22,6 +23,7 @@ enum class EdgeLayout : uint8_t { kNhwc, kNchw };
 // Everything but the model that decides the artifact and the report.
 struct CompileOptions {
   Target target;
+  Cpu cpu;  // For the report's estimate of the CPU operators' time.
   Optimise optimise = Optimise::kPerformance;
   // Bounds the arena, or with dedicated SRAM the fast scratch.
   std::optional<int64_t> sram_budget_bytes;

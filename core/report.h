@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct OperatorNote {
   std::string name;  // Of its first result.
   std::string reason;
   std::string remedy;  // What the user could change. May be empty.
+  std::optional<double> cpu_seconds;  // Of a CPU operator, where there is a basis for an estimate.
 };
 
 // An input or an output of the artifact. real = scale * (stored - zero_point); the scale is 0 if there is none.
@@ -113,6 +115,8 @@ struct Report {
   int64_t macs = 0;
   int source_operators = 0;
   int npu_runs = 0;
+  double cpu_seconds = 0;     // In one inference, of the CPU operators that have an estimate.
+  int untimed_operators = 0;  // Those that have none.
   Traffic sram, external;
   std::vector<EdgeReport> inputs, outputs;
   std::vector<OperatorNote> cpu_operators;

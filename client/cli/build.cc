@@ -2,6 +2,8 @@
 
 #include "client/cli/tensor_arguments.h"
 #include "core/check/verify/runtime.h"
+#include "core/config/spelling.h"
+#include "core/driver/standalone.h"
 #include "os/files.h"
 #include "proto/convert/report.h"
 #include "proto/convert/text.h"
@@ -11,7 +13,7 @@ namespace carina::client {
 void Build::DeclareFiles(Flags& flags) {
   flags.Text("MODEL", "FILE", model_path_, "A .tflite or .tosa file");
   flags.Text("-o,--output", "FILE", artifact_path_,
-             "The compiled model: .tflite, or .npz for the raw format; - for standard output");
+             "The compiled model: .tflite; .npz for the raw format; .c for C that needs no interpreter, with a .h; - for standard output");
   flags.Text("--report", "FILE", report_path_, "Write the report as JSON");
   flags.Text("--header", "FILE", header_path_, "Write a C header for firmware; its name starts every identifier");
   flags.List("--test-input", "FILE", test_input_paths_,
@@ -37,6 +39,13 @@ std::vector<std::string> Build::input_paths() const {
   return paths;
 }
 
+bool Build::writes_c() const { return SameName(std::filesystem::path(artifact_path_).extension().string(), ".c"); }
+
+std::string Build::header_path() const {
+  if (!header_path_.empty() || !writes_c()) return header_path_;
+  return std::filesystem::path(artifact_path_).replace_extension(".h").string();
+}
+
 bool Build::has_purpose() const {
   return !artifact_path_.empty() || !report_path_.empty() || !header_path_.empty() || gates_.any();
 }
@@ -44,7 +53,7 @@ bool Build::has_purpose() const {
 Build::Outcome Build::Run(Compiler& compiler, const ServerFlags& server, v1::Priority priority,
                           const Observer& observer) const {
   CheckDistinct(input_paths(), output_paths());
-  if (!test_input_paths_.empty() && header_path_.empty()) throw UsageError("--test-input needs --header");
+  if (!test_input_paths_.empty() && header_path().empty()) throw UsageError("--test-input needs --header, or -o FILE.c");
   const v1::CompileOptions options = target_.Options(artifact_path_);
   const MappedFile model(model_path_);
   Request request = server.RequestFor(model.bytes(), model_path_);
@@ -54,18 +63,30 @@ Build::Outcome Build::Run(Compiler& compiler, const ServerFlags& server, v1::Pri
   if (options.has_arena_cache_size() && !options.budget_is_advisory()) RequireFigures(compilation.report, "a budget");
   std::vector<std::string> misses = gates_.Misses(compilation.report);
   const std::string json = report_path_.empty() ? "" : ToJson(compilation.report, true);
-  const std::string header = header_path_.empty() || !misses.empty() ? "" : HeaderOf(compilation);
   std::vector<OutputFile> files;
   if (!json.empty()) files.push_back({report_path_, json});
-  if (!header.empty()) files.push_back({header_path_, header});
+  std::string header;
+  if (misses.empty() && writes_c()) {
+    StandaloneFiles text = CFilesOf(compilation, options);
+    header = std::move(text.header);
+    compilation.artifact = std::move(text.source);
+  } else if (misses.empty() && !header_path_.empty()) {
+    header = FirmwareHeader(ViewOf(compilation.artifact), FactsOf(compilation));
+  }
+  if (!header.empty()) files.push_back({header_path(), header});
   if (!artifact_path_.empty() && misses.empty()) files.push_back({artifact_path_, compilation.artifact});
   WriteFiles(files);
   return {std::move(compilation.report), std::move(misses)};
 }
 
-std::string Build::HeaderOf(const Compilation& compilation) const {
+StandaloneFiles Build::CFilesOf(const Compilation& compilation, const v1::CompileOptions& options) const {
+  return StandaloneC(StandaloneOf(verify::LoadArtifact(ViewOf(compilation.artifact))), FactsOf(compilation),
+                     std::filesystem::path(header_path()).filename().string(), options.tensor_alignment());
+}
+
+HeaderFacts Build::FactsOf(const Compilation& compilation) const {
   const ByteView artifact = ViewOf(compilation.artifact);
-  HeaderFacts facts = HeaderFactsOf(std::filesystem::path(header_path_).stem(), compilation.report);
+  HeaderFacts facts = HeaderFactsOf(std::filesystem::path(header_path()).stem().string(), compilation.report);
   if (!test_input_paths_.empty()) {
     const verify::Artifact loaded = verify::LoadArtifact(artifact);
     const tflite::Subgraph& graph = loaded.model.subgraphs[0];
@@ -75,7 +96,7 @@ std::string Build::HeaderOf(const Compilation& compilation) const {
     facts.test_inputs = ReadInputSets(test_input_paths_, graph)[0];
     facts.test_outputs = verify::Runtime(loaded).Invoke(facts.test_inputs);
   }
-  return FirmwareHeader(artifact, facts);
+  return facts;
 }
 
 }  // namespace carina::client

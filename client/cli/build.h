@@ -6,6 +6,7 @@
 
 #include "client/cli/gates.h"
 #include "client/cli/options.h"
+#include "core/formats/firmware/standalone.h"
 
 namespace carina::client {
 
@@ -23,7 +24,7 @@ class Build {
   const std::string& model_path() const { return model_path_; }
   std::vector<std::string> input_paths() const;
   // Those not asked for are empty.
-  std::vector<std::string> output_paths() const { return {artifact_path_, report_path_, header_path_}; }
+  std::vector<std::string> output_paths() const { return {artifact_path_, report_path_, header_path()}; }
   bool has_purpose() const;
   TargetFlags& target() { return target_; }
 
@@ -36,7 +37,11 @@ class Build {
   Outcome Run(Compiler& compiler, const ServerFlags& server, v1::Priority priority, const Observer& observer) const;
 
  private:
-  std::string HeaderOf(const Compilation& compilation) const;
+  bool writes_c() const;
+  // C always has a header, which lies beside it unless --header says where.
+  std::string header_path() const;
+  HeaderFacts FactsOf(const Compilation& compilation) const;
+  StandaloneFiles CFilesOf(const Compilation& compilation, const v1::CompileOptions& options) const;
 
   std::string model_path_, artifact_path_, report_path_, header_path_;
   std::vector<std::string> test_input_paths_;

@@ -1,13 +1,16 @@
 #include <boost/algorithm/string/trim.hpp>
 
+#include "client/cli/compiled_file.h"
 #include "client/cli/options.h"
 #include "client/cli/verb.h"
 #include "client/display/comparison.h"
+#include "core/check/verify/numpy_files.h"
 #include "core/config/ini.h"
 #include "core/config/quantity.h"
 #include "core/formats/tflite/file.h"
 #include "os/files.h"
 #include "proto/convert/compare.h"
+#include "proto/convert/targets.h"
 #include "proto/convert/text.h"
 
 namespace carina::client {
@@ -19,10 +22,36 @@ double ParsePercentage(const std::string& text) {
   return share;
 }
 
+// Names the file in any complaint, and keeps the complaint's exit status.
+template <typename Work>
+auto InSide(const std::string& path, const Work& work) {
+  try {
+    return work();
+  } catch (const Error&) {
+    const StatusError error = CurrentStatus();
+    throw StatusError(error.code(), "{}: {}", path, error.what());
+  }
+}
+
+// One of the two files: a report, a compiled file, or else a model.
+struct Side {
+  explicit Side(const std::string& name) : path(name), file(name) {
+    is_report = boost::trim_copy(WithoutInvisibles(std::string(TextOf(file.bytes()).substr(0, 64)))).starts_with('{');
+    if (is_report || !(tflite::IsTflite(file.bytes()) || verify::IsNpz(file.bytes()))) return;
+    artifact = InSide(path, [&] { return verify::LoadArtifact(file.bytes()); });
+    if (!IsCompiled(*artifact)) artifact.reset();
+  }
+
+  std::string path;
+  MappedFile file;
+  bool is_report = false;
+  std::optional<verify::Artifact> artifact;  // If it is a compiled file.
+};
+
 class DiffVerb : public Verb {
  public:
   void Declare(Flags& flags) override {
-    flags.Text("BEFORE", "FILE", before_path_, "A report from --report, or a model to compile");
+    flags.Text("BEFORE", "FILE", before_path_, "A report from --report, a compiled file of any compiler, or a model to compile");
     flags.Text("AFTER", "FILE", after_path_, "Likewise");
     flags.Value("--threshold", "PERCENT", threshold_, ParsePercentage,
                 "Gate: how much cycles, latency, SRAM and flash may grow. CPU operators then may not");
@@ -34,29 +63,34 @@ class DiffVerb : public Verb {
 
   int Run() override {
     if (json_ && markdown_) throw UsageError("choose one of --json and --markdown");
-    const v1::Report before = ReportOf(before_path_);
-    const v1::Comparison comparison = Compare(before, ReportOf(after_path_), threshold_);
+    const Side before(before_path_), after(after_path_);
+    const v1::Report old_report = ReportOf(before, after);
+    const v1::Comparison comparison = Compare(old_report, ReportOf(after, before), threshold_);
     fmt::print("{}", json_ ? ToJson(comparison, true) : ComparisonText(comparison, markdown_));
     return comparison.regressed() ? kGateStatus : 0;
   }
 
  private:
-  v1::Report ReportOf(const std::string& path) const {
-    const MappedFile file(path);
-    const std::string_view content = TextOf(file.bytes());
-    try {
-      if (!boost::trim_copy(WithoutInvisibles(std::string(content.substr(0, 64)))).starts_with('{')) {
-        const v1::CompileOptions options = target_.Options(tflite::IsTflite(file.bytes()) ? "" : "model.npz");
-        return server_.Connect()->Compile(server_.RequestFor(file.bytes(), path), options).report;
-      }
+  // A model is compiled for the NPU of the other side's file, unless the options name one.
+  v1::Report ReportOf(const Side& side, const Side& other) const {
+    const ByteView bytes = side.file.bytes();
+    return InSide(side.path, [&] {
       v1::Report report;
-      FromJson(ValidUtf8(WithoutInvisibles(std::string(content))), report, UnknownFields::kIgnore);
-      if (!report.has_target()) throw InputError("this JSON is not a report of 'carina compile'");
-      return report;
-    } catch (const Error&) {
-      const StatusError error = CurrentStatus();
-      throw StatusError(error.code(), "{}: {}", path, error.what());
-    }
+      if (side.is_report) {
+        FromJson(ValidUtf8(WithoutInvisibles(std::string(TextOf(bytes)))), report, UnknownFields::kIgnore);
+        if (!report.has_target()) throw InputError("this JSON is not a report of 'carina compile'");
+        return report;
+      }
+      v1::CompileOptions options = target_.Options(tflite::IsTflite(bytes) ? "" : "model.npz");
+      for (const Side* each : {&side, &other}) {
+        if (each->artifact && each->artifact->accelerator != nullptr) {
+          options = OptionsForFile(*each->artifact, options);
+          break;
+        }
+      }
+      if (side.artifact) return ReportOfFile(*side.artifact, std::ssize(bytes), TargetOf(options));
+      return server_.Connect()->Compile(server_.RequestFor(bytes, side.path), options).report;
+    });
   }
 
   std::string before_path_, after_path_;
@@ -66,9 +100,10 @@ class DiffVerb : public Verb {
   ServerFlags server_;
 };
 
-const VerbEntry& kDiffVerb = RegisterVerb<DiffVerb>("diff", "Show two reports or models side by side",
+const VerbEntry& kDiffVerb = RegisterVerb<DiffVerb>("diff", "Show two reports, compiled files or models side by side",
                                                     "  carina diff main.json branch.json --threshold 2% --markdown\n"
-                                                    "  carina diff old.tflite new.tflite --board openmv-hp\n");
+                                                    "  carina diff old.tflite new.tflite --board openmv-hp\n"
+                                                    "  carina diff model_vela.tflite model.tflite --board openmv-hp\n");
 
 }  // namespace
 }  // namespace carina::client

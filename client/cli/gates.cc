@@ -11,8 +11,10 @@ namespace {
 // Each of these says what a figure leaves out, or is empty if the figure is whole.
 
 std::string MissingFromLatency(const v1::Report& report) {
-  if (const int count = report.cpu_operators_size(); count > 0) {
-    return fmt::format("the time of {} operator{} on the CPU{}", count, count == 1 ? "" : "s",
+  // A server of an earlier version estimates no CPU operator.
+  if (const int count = report.has_time() ? report.time().untimed_operators() : report.cpu_operators_size(); count > 0) {
+    return fmt::format("the time of {} operator{} on the CPU{}{}", count, count == 1 ? "" : "s",
+                       report.target().cpu().empty() ? ", whose core only --board gives" : "",
                        report.npu_runs() > 0 ? "; --max-npu-latency judges the NPU's share alone" : "");
   }
   return report.has_loop() ? "all but one trip of a loop; --max-npu-latency judges that one" : "";
@@ -28,7 +30,7 @@ std::string MissingFromSram(const v1::Report& report) {
 void Gates::Declare(Flags& flags) {
   flags.Value("--max-cpu-ops", "N", max_cpu_operators_, ParseCount, "Gate: operators that may stay on the CPU");
   flags.Value("--max-latency", "TIME", max_latency_seconds_, ParseSeconds,
-              "Gate: the estimated latency, such as 5ms. Any operator on the CPU misses it");
+              "Gate: the NPU's and the CPU's time, such as 5ms. A CPU operator with no estimate misses it");
   flags.Value("--max-npu-latency", "TIME", max_npu_latency_seconds_, ParseSeconds,
               "Gate: the NPU's share of the latency alone");
   flags.Value("--max-sram", "BYTES", max_sram_bytes_, ParseBytes,
@@ -54,7 +56,7 @@ std::vector<std::string> Gates::Misses(const v1::Report& report) const {
   const std::string unreported = lacks_totals ? "what this server does not report" : "";
   const bool is_all_cpu = report.npu_runs() == 0 && !report.cpu_operators().empty();
   check("CPU operators", report.cpu_operators_size(), max_cpu_operators_, "--max-cpu-ops", FormatCount);
-  check("latency", report.latency_seconds(), max_latency_seconds_, "--max-latency", FormatSeconds,
+  check("latency", report.latency_seconds() + report.time().cpu_seconds(), max_latency_seconds_, "--max-latency", FormatSeconds,
         MissingFromLatency(report));
   check("latency", report.latency_seconds(), max_npu_latency_seconds_, "--max-npu-latency", FormatSeconds,
         is_all_cpu ? "the whole model, which runs on the CPU" : "");

@@ -1,22 +1,22 @@
 #include <fmt/format.h>
 
-#include <map>
+#include <algorithm>
 
-#include "carina/v1/inspection.pb.h"
+#include "client/cli/compiled_file.h"
+#include "client/cli/options.h"
 #include "client/cli/tensor_arguments.h"
 #include "client/cli/verb.h"
-#include "client/display/table.h"
+#include "client/display/inspection.h"
 #include "client/display/terminal.h"
+#include "core/check/sim/fault.h"
 #include "core/check/verify/deployment.h"
 #include "core/check/verify/numpy_files.h"
-#include "core/config/built_in.h"
-#include "core/config/config.h"
-#include "core/config/quantity.h"
-#include "core/config/spelling.h"
 #include "core/formats/firmware/arena.h"
 #include "core/formats/firmware/kernels.h"
+#include "core/formats/firmware/npu_facts.h"
 #include "core/hardware/isa/stream.h"
 #include "os/files.h"
+#include "proto/convert/targets.h"
 #include "proto/convert/text.h"
 
 namespace carina::client {
@@ -55,6 +55,11 @@ void AddNeeds(const verify::Artifact& artifact, v1::Inspection& inspection) {
   inspection.set_fast_scratch_bytes(needs.fast_scratch_bytes);
   inspection.set_flash_bytes(needs.flash_bytes);
   inspection.set_npu_runs(needs.npu_runs);
+  inspection.set_config_word(artifact.accelerator->config_word);
+  for (const verify::PlannedSubgraph& subgraph : artifact.subgraphs) {
+    for (const auto& [op, npu] : subgraph.npu_operators)
+      inspection.set_architecture_version(ArchitectureVersion(npu.payload.id_word));
+  }
 }
 
 void AddRuntimeNeeds(const tflite::Model& model, v1::Inspection& inspection) {
@@ -62,26 +67,46 @@ void AddRuntimeNeeds(const tflite::Model& model, v1::Inspection& inspection) {
   for (const std::string& kernel : KernelsOf(model).missing) inspection.add_missing_kernels(ValidUtf8(kernel));
 }
 
-void AddObstacles(const std::optional<verify::Artifact>& artifact, v1::Inspection& inspection) {
-  if (!artifact || artifact->accelerator == nullptr) {
-    inspection.add_obstacles(fmt::format("it is not compiled; try 'carina compile --board {}'", inspection.board()));
-    return;
+// Each region has the size that the hungriest NPU run gives it.
+void AddRegions(const verify::Artifact& artifact, const Target& target, v1::Inspection& inspection) {
+  constexpr const char* kContents[] = {"constants", "arena", "fast scratch", "inputs", "outputs"};
+  const Memory* const memories[] = {&target.external, &ArenaMemory(target), &target.sram, &ArenaMemory(target),
+                                    &ArenaMemory(target)};
+  for (int number = 0; number < std::ssize(kContents); ++number) {
+    int64_t bytes = 0;
+    for (const verify::PlannedSubgraph& subgraph : artifact.subgraphs) {
+      for (const auto& [op, npu] : subgraph.npu_operators) bytes = std::max(bytes, npu.region_bytes[number]);
+    }
+    if (bytes == 0) continue;
+    v1::InspectedRegion& region = *inspection.add_regions();
+    region.set_number(number);
+    region.set_contents(kContents[number]);
+    region.set_size_bytes(bytes);
+    region.set_memory(ToProto(memories[number]->kind));
   }
-  const ResolvedTarget board = ResolveTarget({.board = inspection.board()});
-  for (const std::string& text : verify::ObstaclesOn(*artifact, board.target, board.sram_budget_bytes)) {
-    inspection.add_obstacles(ValidUtf8(text));
+}
+
+void AddTime(const verify::Artifact& artifact, v1::Inspection& inspection) {
+  try {
+    const v1::Report report = ReportOfFile(artifact, inspection.file_bytes(), inspection.target());
+    inspection.set_cycles(report.cycles());
+    *inspection.mutable_time() = report.time();
+  } catch (const sim::Fault& fault) {
+    PrintWarning(fmt::format("it cannot be timed, as it breaks the rule '{}': {}", NameOf(fault.rule()), fault.what()));
   }
-  Footprint footprint{artifact->arena_bytes, inspection.fast_scratch_bytes(), inspection.flash_bytes()};
-  if (artifact->format == ArtifactFormat::kTflite) footprint = FootprintOf(artifact->model, inspection.file_bytes());
-  const auto check = [&](std::string_view memory, int64_t bytes, std::optional<int64_t> size) {
-    if (size && bytes > *size)
-      inspection.add_obstacles(fmt::format("it needs {} bytes of {}, and the board has {}", bytes, memory, *size));
-  };
-  if (board.target.mode != MemoryMode::kDedicatedSram)
-    check("SRAM", footprint.SramBytes(board.target.mode), board.sram_size_bytes);
-  check("flash", inspection.file_bytes(), board.flash_size_bytes);
-  for (const std::string& kernel : inspection.missing_kernels())
-    inspection.add_obstacles("TFLite Micro has no kernel for " + kernel);
+}
+
+void AddTarget(const verify::Artifact& artifact, const v1::CompileOptions& options, v1::Inspection& inspection) {
+  *inspection.mutable_target() = TargetOf(OptionsForFile(artifact, options));
+  if (const std::string text = AssumptionsOf(inspection.target()); !text.empty()) PrintWarning(text);
+  const Target target = FromProto(inspection.target());
+  AddRegions(artifact, target, inspection);
+  // With a board, a file for another NPU is an obstacle like any other. Without one it is an error here.
+  if (options.board().empty() || artifact.accelerator == nullptr || artifact.accelerator == target.accelerator)
+    AddTime(artifact, inspection);
+  if (options.board().empty()) return;
+  for (const std::string& obstacle : ObstaclesOfFile(artifact, inspection.file_bytes(), inspection.target()))
+    inspection.add_obstacles(obstacle);
 }
 
 std::string DisassemblyOf(const verify::Artifact& artifact) {
@@ -95,80 +120,35 @@ std::string DisassemblyOf(const verify::Artifact& artifact) {
   return text;
 }
 
-std::string EdgeTableOf(const v1::Inspection& inspection) {
-  Table table({"", "Name", "Type", "Shape", ">Scale", ">Zero point"});
-  for (const auto* tensors : {&inspection.inputs(), &inspection.outputs()}) {
-    int number = 0;
-    for (const v1::InspectedTensor& tensor : *tensors) {
-      const bool scaled = tensor.scale() != 0;
-      table.Add({fmt::format("{} {}", tensors == &inspection.inputs() ? "Input" : "Output", number++), tensor.name(),
-                 tensor.type(), fmt::format("[{}]", fmt::join(tensor.shape(), ",")),
-                 scaled ? fmt::format("{}", tensor.scale()) : "", scaled ? std::to_string(tensor.zero_point()) : ""});
-    }
-  }
-  return table.ToText();
-}
-
-std::string InspectionText(const v1::Inspection& inspection) {
-  const bool compiled = !inspection.accelerator().empty();
-  std::string text =
-      fmt::format("A .{} file of {}, {}\n\n{}\n", inspection.format(), FormatBytes(inspection.file_bytes()),
-                  compiled ? "compiled for an " + inspection.accelerator() : "not compiled", EdgeTableOf(inspection));
-  const auto line = [&](std::string_view label, const std::string& value) {
-    text += fmt::format("{:<14}{}\n", label, Printable(value));
-  };
-  const auto size = [](int64_t bytes) {
-    return bytes < 1024 ? FormatBytes(bytes) : fmt::format("{} ({} bytes)", FormatBytes(bytes), bytes);
-  };
-  if (inspection.runtime_arena_bytes() > 0) line("Arena", size(inspection.runtime_arena_bytes()) + " for TFLite Micro");
-  if (compiled) {
-    line("Planned", size(inspection.arena_bytes()) + " of tensors");
-    line("Fast scratch", inspection.fast_scratch_bytes() > 0 ? size(inspection.fast_scratch_bytes()) : "none");
-    line("Flash", size(inspection.flash_bytes()) + " of weights and commands");
-    line("NPU runs", fmt::format("{}, as {}{}", inspection.npu_runs(), inspection.payload_format(),
-                                 inspection.separate_io_regions() ? " with separate I/O regions" : ""));
-  }
-  std::vector<std::string> counts;
-  for (const auto& [type, count] :
-       std::map<std::string, int>(inspection.operators().begin(), inspection.operators().end())) {
-    counts.push_back(fmt::format("{} {}", count, type));
-  }
-  line(compiled ? "CPU operators" : "Operators", counts.empty() ? "none" : fmt::format("{}", fmt::join(counts, ", ")));
-  if (!inspection.missing_kernels().empty())
-    line("No kernel", fmt::format("{} (in TFLite Micro)", fmt::join(inspection.missing_kernels(), "; ")));
-  if (!inspection.board().empty() && inspection.obstacles().empty()) {
-    const bool has_size = ResolveTarget({.board = inspection.board()}).sram_budget_bytes.has_value();
-    line("Board", fmt::format("it will run on {}{}", inspection.board(),
-                              has_size ? "" : " if the arena fits; the preset gives no size of SRAM"));
-  }
-  return text + inspection.disassembly();
-}
-
 class InspectVerb : public Verb {
  public:
   void Declare(Flags& flags) override {
     flags.Text("FILE", "FILE", path_, "A source model, or a compiled file of Carina's or Vela's");
-    flags
-        .Value(
-            "--board", "NAME", board_, [](const std::string& name) { return FindBoard(name).name; },
-            "Say whether it will run on this board, and fail if not")
-        .choices = NamesOf(Boards());
+    target_.DeclareChip(flags);
+    target_.DeclareSystem(flags);
+    flags.Text("--report", "FILE", report_path_, "Write the JSON to a file");
     flags.Switch("--disassemble", disassemble_, "Print the command streams");
     flags.Switch("--json", json_, "Print JSON");
   }
 
   int Run() override {
+    std::vector<std::string> inputs = target_.config_paths();
+    inputs.push_back(path_);
+    CheckDistinct(inputs, {report_path_});
+    std::FILE* const text = StreamForText({report_path_}, json_);
+    const v1::CompileOptions options = target_.Options();
     const MappedFile file(path_);
-    const v1::Inspection inspection = InFile(path_, [&] { return Inspect(file.bytes()); });
-    fmt::print("{}", json_ ? ToJson(inspection, true) : InspectionText(inspection));
+    const v1::Inspection inspection = InFile(path_, [&] { return Inspect(file.bytes(), options); });
+    if (!report_path_.empty()) WriteFile(report_path_, ToJson(inspection, true));
+    fmt::print(text, "{}", json_ ? ToJson(inspection, true) : InspectionText(inspection));
     std::fflush(stdout);
     for (const std::string& obstacle : inspection.obstacles())
-      PrintError(fmt::format("it will not run on {}: {}", board_, obstacle));
+      PrintError(fmt::format("it will not run on {}: {}", inspection.board(), obstacle));
     return inspection.obstacles().empty() ? 0 : kInputStatus;
   }
 
  private:
-  v1::Inspection Inspect(ByteView file) const {
+  v1::Inspection Inspect(ByteView file, const v1::CompileOptions& options) const {
     std::optional<Source> source;
     if (!verify::IsNpz(file)) source.emplace(file);
     std::optional<verify::Artifact> artifact;
@@ -177,24 +157,30 @@ class InspectVerb : public Verb {
     v1::Inspection inspection;
     inspection.set_format(!source ? "npz" : (artifact ? "tflite" : "tosa"));
     inspection.set_file_bytes(std::ssize(file));
-    inspection.set_board(board_);
+    inspection.set_board(options.board());
     AddEdges(artifact ? Interface(artifact->model.subgraphs[0]) : source->module().entry(), inspection);
     if (source) AddOperators(*source, inspection);
     if (artifact) AddNeeds(*artifact, inspection);
     if (source && artifact && !inspection.separate_io_regions()) AddRuntimeNeeds(artifact->model, inspection);
     if (artifact && disassemble_) inspection.set_disassembly(DisassemblyOf(*artifact));
-    if (!board_.empty()) AddObstacles(artifact, inspection);
+    if (artifact && IsCompiled(*artifact)) {
+      AddTarget(*artifact, options, inspection);
+    } else if (!options.board().empty()) {
+      inspection.add_obstacles(fmt::format("it is not compiled; try 'carina compile --board {}'", options.board()));
+    }
     return inspection;
   }
 
-  std::string path_, board_;
+  std::string path_, report_path_;
+  TargetFlags target_;
   bool disassemble_ = false, json_ = false;
 };
 
 const VerbEntry& kInspectVerb =
-    RegisterVerb<InspectVerb>("inspect", "Show a model's inputs, outputs, target, memory and operators",
+    RegisterVerb<InspectVerb>("inspect", "Show a model's inputs, outputs, target, memory, cycles and operators",
                               "  carina inspect model.tflite\n"
                               "  carina inspect model_npu.tflite --board openmv-hp\n"
+                              "  carina inspect model_vela.tflite --config vela.ini --memory-mode Shared_Sram\n"
                               "  carina inspect model.npz --disassemble\n");
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "client/cli/verb.h"
 #include "core/compile.h"
+#include "core/config/board.h"
 #include "core/config/built_in.h"
 #include "core/config/config.h"
 #include "core/config/quantity.h"
@@ -20,12 +21,19 @@ namespace carina::client {
 
 namespace fs = std::filesystem;
 
-void TargetFlags::DeclareChip(Flags& flags) {
+void TargetFlags::DeclareBoard(Flags& flags) {
   flags.Add({.names = "--board",
-             .value_name = "NAME",
-             .help = "A preset for the target; see 'carina targets'",
-             .take = [this](const std::string& name) { options_.set_board(std::string(FindBoard(name).name)); },
+             .value_name = "NAME|FILE",
+             .help = "A preset for the target, or a file in the same form; see 'carina targets'",
+             .take =
+                 [this](const std::string& board) {
+                   board_ = IsBoardFile(board) ? (folder_ / board).string() : FindBoard(board).name;
+                 },
              .choices = NamesOf(Boards())});
+}
+
+void TargetFlags::DeclareChip(Flags& flags) {
+  DeclareBoard(flags);
   flags.Add(
       {.names = "-a,--accelerator-config",
        .value_name = "NAME",
@@ -65,7 +73,7 @@ void TargetFlags::DeclareEdges(Flags& flags) {
       "How the application holds rank-4 outputs");
 }
 
-void TargetFlags::DeclareRest(Flags& flags) {
+void TargetFlags::DeclareSystem(Flags& flags) {
   flags.Add({"--config", "FILE", "An .ini file with system configs and memory modes; repeatable",
              [this](const std::string& path) {
                config_paths_.push_back(path == kArmConfigName ? path : (folder_ / path).string());
@@ -75,6 +83,10 @@ void TargetFlags::DeclareRest(Flags& flags) {
       BuiltInSections().Names(SectionKind::kSystemConfig);
   flags.Text("--memory-mode", "NAME", *options_.mutable_memory_mode(), "What goes into which memory").choices =
       BuiltInSections().Names(SectionKind::kMemoryMode);
+}
+
+void TargetFlags::DeclareRest(Flags& flags) {
+  DeclareSystem(flags);
   flags.Choice(
       "--optimize,--optimise", {"Performance", "Size"},
       [this](int index) { options_.set_optimise(index == 0 ? v1::OPTIMISE_PERFORMANCE : v1::OPTIMISE_SIZE); },
@@ -116,10 +128,19 @@ void TargetFlags::DeclareRest(Flags& flags) {
              .choices = {passes.begin(), passes.end()}});
 }
 
+std::vector<std::string> TargetFlags::config_paths() const {
+  std::vector<std::string> paths = config_paths_;
+  if (IsBoardFile(board_)) paths.push_back(board_);
+  return paths;
+}
+
 v1::CompileOptions TargetFlags::Options(const std::string& output) const {
   v1::CompileOptions options = options_;
+  if (!board_.empty()) SetBoard(board_, options);
   for (const std::string& path : config_paths_) AddConfigFile(path, options);
-  if (SameName(fs::path(output).extension().string(), ".npz")) options.set_format(v1::ARTIFACT_FORMAT_RAW);
+  const std::string extension = fs::path(output).extension().string();
+  if (SameName(extension, ".npz")) options.set_format(v1::ARTIFACT_FORMAT_RAW);
+  if (SameName(extension, ".c")) options.set_format(v1::ARTIFACT_FORMAT_STANDALONE);
   return options;
 }
 

@@ -17,10 +17,13 @@ namespace carina::client {
 // What to compile for.
 class TargetFlags {
  public:
+  void DeclareBoard(Flags& flags);
   // --board, --accelerator-config, --arena-cache-size and --sram-size.
   void DeclareChip(Flags& flags);
   // --input-type, --output-type, --outputs and the two layouts.
   void DeclareEdges(Flags& flags);
+  // --config, --system-config and --memory-mode.
+  void DeclareSystem(Flags& flags);
   // All but those of the chip.
   void DeclareRest(Flags& flags);
   void Declare(Flags& flags) {
@@ -31,14 +34,20 @@ class TargetFlags {
   // Configuration files named from now on are found from `folder`.
   void set_folder(std::filesystem::path folder) { folder_ = std::move(folder); }
 
-  const std::vector<std::string>& config_paths() const { return config_paths_; }
+  // A preset's name, a path, or nothing.
+  const std::string& board() const { return board_; }
 
-  // Reads the configuration files. An `output` that ends in .npz asks for the raw format.
+  // With the board's file, if it is one.
+  std::vector<std::string> config_paths() const;
+
+  // Reads the configuration files. An `output` that ends in .npz asks for the raw format, and one that ends in .c for
+  // the standalone one.
   v1::CompileOptions Options(const std::string& output = "") const;
 
  private:
   v1::CompileOptions options_;
   std::filesystem::path folder_;
+  std::string board_;
   std::vector<std::string> config_paths_;
 };
 

@@ -9,7 +9,7 @@
 #include "client/cli/verb.h"
 #include "client/display/terminal.h"
 #include "client/display/verdicts.h"
-#include "core/config/built_in.h"
+#include "core/config/board.h"
 #include "core/config/config.h"
 #include "core/config/quantity.h"
 #include "core/config/spelling.h"
@@ -41,7 +41,7 @@ class SweepVerb : public Verb {
     flags.Text("MODEL", "FILE", model_path_, "A .tflite or .tosa file");
     flags.Add({"-a,--accelerator-config", "NAME,...", "NPUs, or families such as u55 (default: all)",
                [this](const std::string& names) { AddAccelerators(names); }, true, "", NamesOf(Accelerators())});
-    flags.Add({"--board", "NAME,...", "Boards, or 'all'", [this](const std::string& names) { AddBoards(names); }, true,
+    flags.Add({"--board", "NAME,...", "Presets or files of boards, or 'all'", [this](const std::string& names) { AddBoards(names); }, true,
                "", NamesOf(Boards())});
     flags.Add({"--arena-cache-size", "BYTES,...", "SRAM budgets to try on each (default: what --max-sram leaves)",
                [this](const std::string& sizes) { AddBudgets(sizes); }, true});
@@ -90,7 +90,7 @@ class SweepVerb : public Verb {
 
   void AddBoards(const std::string& names) {
     for (const std::string& name : names == "all" ? NamesOf(Boards()) : SplitAtCommas(names)) {
-      chips_.emplace_back().set_board(std::string(FindBoard(name).name));
+      SetBoard(name, chips_.emplace_back());
     }
   }
 
@@ -111,8 +111,8 @@ class SweepVerb : public Verb {
     for (v1::CompileOptions chip : chips_) {
       chip.MergeFrom(common);
       if (const std::optional<int64_t> limit = gates_.max_sram_bytes(); limit && budgets_.empty()) {
-        const int64_t board_bytes = chip.board().empty() ? 0 : FindBoard(chip.board()).sram_bytes;
-        chip.set_sram_size(board_bytes > 0 ? std::min(*limit, board_bytes) : *limit);
+        const v1::Target board = chip.board().empty() ? v1::Target() : TargetOf(chip);
+        chip.set_sram_size(board.has_sram_size_bytes() ? std::min(*limit, board.sram_size_bytes()) : *limit);
       }
       if (budgets_.empty()) targets.push_back(chip);
       for (const int64_t budget : budgets_) targets.emplace_back(chip).set_arena_cache_size(budget);

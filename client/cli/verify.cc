@@ -3,6 +3,7 @@
 #include <set>
 
 #include "carina/v1/inspection.pb.h"
+#include "client/cli/compiled_file.h"
 #include "client/cli/data_set.h"
 #include "client/cli/options.h"
 #include "client/cli/tensor_arguments.h"
@@ -11,6 +12,7 @@
 #include "core/check/sim/fault.h"
 #include "core/check/verify/verifier.h"
 #include "os/files.h"
+#include "proto/convert/targets.h"
 #include "proto/convert/task.h"
 #include "proto/convert/text.h"
 
@@ -27,6 +29,7 @@ class VerifyVerb : public Verb {
                 "Without --input: how many sets of random inputs (default: 2 to 32, by the model's size)");
     flags.Count("--seed", seed_, 0, INT_MAX, "Of the random inputs (default: 1)");
     flags.Text("--data-set", "FOLDER", data_set_, "Also compare with the outputs or labels of the samples there");
+    target_.DeclareBoard(flags);
     target_.DeclareEdges(flags);
     flags.Switch("--json", json_, "Print the verdict as JSON");
   }
@@ -40,7 +43,7 @@ class VerifyVerb : public Verb {
       verdict.set_rule(std::string(NameOf(fault.rule())));
       verdict.set_message(ValidUtf8(fault.what()));
     }
-    verdict.set_passed(verdict.message().empty());
+    verdict.set_passed(verdict.message().empty() && verdict.obstacles().empty());
     Print(verdict);
     return verdict.passed() ? 0 : kInputStatus;
   }
@@ -61,6 +64,10 @@ class VerifyVerb : public Verb {
     const verify::EdgeLayouts layouts{LayoutOf(options.input_layout()), LayoutOf(options.output_layout())};
     if (artifact->accelerator != nullptr) verdict.set_accelerator(std::string(artifact->accelerator->name));
     verify::CheckArtifact(*artifact);
+    if (!options.board().empty()) {
+      for (const std::string& obstacle : ObstaclesOfFile(*artifact, std::ssize(file), TargetOf(options)))
+        verdict.add_obstacles(obstacle);
+    }
     const std::vector<verify::Inference> inferences =
         inputs_.paths.empty()
             ? verify::RunSourceOnSeededInputs(source, seed_,
@@ -81,15 +88,18 @@ class VerifyVerb : public Verb {
     if (json_) fmt::print("{}", ToJson(verdict, true));
     if (!verdict.rule().empty()) {
       PrintError(fmt::format("{} breaks the rule '{}': {}", artifact_path_, verdict.rule(), verdict.message()));
-    } else if (!verdict.passed()) {
+    } else if (!verdict.message().empty()) {
       PrintError(fmt::format("{} does not compute what {} does: {}", artifact_path_, model_path_, verdict.message()));
-    } else if (!json_) {
+    } else if (verdict.passed() && !json_) {
       if (verdict.accelerator().empty()) PrintWarning("nothing in this file runs on an NPU");
       fmt::print("{}: it keeps the rules{}, and its outputs equal the model's in {} inference{}\n",
                  Tinted(stdout, Tint::kGreen, "Verified"),
                  verdict.accelerator().empty() ? "" : " of an " + verdict.accelerator(), verdict.inferences(),
                  verdict.inferences() == 1 ? "" : "s");
+      if (!target_.board().empty()) fmt::print("It will run on {}.\n", Printable(target_.board()));
     }
+    for (const std::string& obstacle : verdict.obstacles())
+      PrintError(fmt::format("it will not run on {}: {}", target_.board(), obstacle));
     if (json_) return;
     if (const int count = verdict.skipped_operators_size(); count > 0) {
       PrintNote(

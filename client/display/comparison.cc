@@ -26,7 +26,9 @@ Table FigureTable(const v1::Comparison& comparison) {
       return (name.ends_with("_bytes") ? FormatBytes : FormatCount)(static_cast<int64_t>(value));
     };
     static const std::map<std::string, std::string> kLabels = {{"cycles", "Cycles"},
-                                                               {"latency_seconds", "Latency"},
+                                                               {"latency_seconds", "NPU latency"},
+{"cpu_seconds", "CPU time"},
+{"total_seconds", "Total latency"},
                                                                {"sram_bytes", "Planned SRAM"},
                                                                {"flash_bytes", "Weights and commands"},
                                                                {"total_sram_bytes", "SRAM"},
@@ -42,6 +44,7 @@ Table FigureTable(const v1::Comparison& comparison) {
 
 std::string ComparisonText(const v1::Comparison& comparison, bool markdown) {
   const auto render = markdown ? &Table::ToMarkdown : &Table::ToText;
+  if (comparison.layers().empty()) return (FigureTable(comparison).*render)();
   Table layers({"Operator", ">Cycles before", ">Cycles after", ">Change", "Layer"});
   int changed = 0;
   for (const v1::LayerChange& layer : comparison.layers()) {

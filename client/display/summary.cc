@@ -6,6 +6,7 @@
 
 #include "client/display/table.h"
 #include "client/display/terminal.h"
+#include "client/display/time.h"
 #include "core/config/quantity.h"
 
 namespace carina::client {
@@ -25,6 +26,16 @@ std::string CountByType(const google::protobuf::RepeatedPtrField<v1::OperatorNot
   std::string text;
   for (const auto& [type, count] : counts) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, type);
   return text;
+}
+
+std::string TimeLines(const v1::Report& report, std::FILE* stream) {
+  const std::string npu = FormatSeconds(report.latency_seconds()), cycles = FormatCount(report.cycles()) + " cycles";
+  if (report.cpu_operators().empty()) return SummaryLine(stream, "Latency", npu, cycles + ": an estimate");
+  // A server of an earlier version sends the NPU's share alone.
+  if (!report.has_time()) return SummaryLine(stream, "Latency", npu, cycles + ": an estimate, without the CPU's work");
+  return SummaryLine(stream, "Latency", TotalTimeText(report.time()), "in all") +
+         fmt::format("    NPU    {}, {}: an estimate\n    CPU    {}\n", npu, cycles,
+                     Printable(CpuTimeText(report.time(), report.target())));
 }
 
 std::string MemoryLines(const v1::Report& report, std::FILE* stream) {
@@ -68,9 +79,7 @@ std::string SummaryOf(const v1::Report& report, std::FILE* stream) {
   std::string text = Printable(fmt::format("{} at {:g} MHz, {}, {}{}", target.accelerator(),
                                            target.core_clock_hz() / 1e6, target.system_config(), target.memory_mode(),
                                            report.cache_hit() ? " (from the cache)" : ""));
-  text += "\n" + SummaryLine(stream, "Latency", FormatSeconds(report.latency_seconds()),
-                             FormatCount(report.cycles()) + " cycles: an estimate, without the CPU's work");
-  text += MemoryLines(report, stream);
+  text += "\n" + TimeLines(report, stream) + MemoryLines(report, stream);
   text += SummaryLine(stream, "CPU", fmt::format("{} of {}", report.cpu_operators_size(), report.source_operators()),
                       report.cpu_operators().empty() ? "operators: all run on the NPU"
                                                      : "operators: " + CountByType(report.cpu_operators()));
@@ -85,11 +94,19 @@ std::string SummaryOf(const v1::Report& report, std::FILE* stream) {
 }
 
 std::string LayerTableOf(const v1::Report& report) {
-  Table table({">#", "Operator", "Run as", "Output", ">Cycles", ">MAC use", "Bound by", ">SRAM", "Name"});
+  Table table({">#", "Operator", "Run as", "Output", ">Cycles", ">Time", ">MAC use", "Bound by", ">SRAM", "Name"});
+  // The CPU's layers and its operators are in the same order.
+  auto note = report.cpu_operators().begin();
+  const auto time_of = [&](const v1::Layer& layer) -> std::string {
+    if (layer.on_npu()) return FormatSeconds(static_cast<double>(layer.cycles()) / report.target().core_clock_hz());
+    if (note == report.cpu_operators().end()) return "?";
+    const v1::OperatorNote& own = *note++;
+    return own.has_cpu_seconds() ? FormatSeconds(own.cpu_seconds()) : "?";
+  };
   int index = 0;
   for (const v1::Layer& layer : report.layers()) {
     table.Add({std::to_string(index++), layer.source_type(), layer.operation(), ShapeOf(layer),
-               FormatCount(layer.cycles()), fmt::format("{:.0f}%", 100 * layer.mac_utilisation()), layer.bound(),
+               FormatCount(layer.cycles()), time_of(layer), fmt::format("{:.0f}%", 100 * layer.mac_utilisation()), layer.bound(),
                FormatBytes(layer.live_sram_bytes()), layer.name()});
   }
   return table.ToText();

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "core/config/board.h"
 #include "core/config/built_in.h"
 #include "core/config/spelling.h"
 #include "os/files.h"
@@ -43,6 +44,14 @@ void AddConfigFile(const std::string& path, v1::CompileOptions& options) {
   file.set_name(ValidUtf8(path));
   if (path != kArmConfigName || std::filesystem::exists(path))
     file.set_text(ValidUtf8(WithoutInvisibles(ReadFile(path))));
+}
+
+bool IsBoardFile(const std::string& board) { return board.find_first_of("./\\") != std::string::npos; }
+
+void SetBoard(const std::string& board, v1::CompileOptions& options) {
+  if (!IsBoardFile(board)) return options.set_board(FindBoard(board).name);
+  AddConfigFile(board, options);
+  options.set_board(options.config_files().rbegin()->name());
 }
 
 }  // namespace carina::client

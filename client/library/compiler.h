@@ -78,4 +78,10 @@ std::unique_ptr<Compiler> MakeCompiler(const Connection& connection, int threads
 // Throws InputError.
 void AddConfigFile(const std::string& path, v1::CompileOptions& options);
 
+// Whether what a user gave as a board is the path of a file, rather than the name of a preset.
+bool IsBoardFile(const std::string& board);
+
+// Chooses a preset, or adds a board's file from disk. Throws InputError.
+void SetBoard(const std::string& board, v1::CompileOptions& options);
+
 }  // namespace carina::client

@@ -4,7 +4,6 @@
 
 #include "core/base/error.h"
 #include "core/config/sections.h"
-#include "core/config/spelling.h"
 
 namespace carina {
 namespace {
@@ -32,42 +31,7 @@ constexpr SystemFigures kArmSystems[] = {
     {"Ethos_U85_SYS_DRAM_Mid",      1000, {kSram, 1, 2, 32, 32, 8, 8},   {kDram, 0.75, 1, 500, 250, 64, 32}},
     {"Ethos_U85_SYS_DRAM_High",     1000, {kSram, 1, 4, 32, 32, 8, 8},   {kDram, 0.75, 2, 500, 250, 64, 32}},
 };
-
-// Alif's figures for the Ensemble family, under Alif's names. OpenMV uses the same.
-constexpr SystemFigures kVendorSystems[] = {
-    {"RTSS_HP_SRAM_MRAM",   400, {kSram, 0.762, 1, 29, 29},  {kOffChipFlash, 0.121, 1, 60, 60}},
-    {"RTSS_HP_SRAM_OSPI",   400, {kSram, 0.762, 1, 29, 29},  {kOffChipFlash, 0.052, 1, 108, 108}},
-    {"RTSS_HE_SRAM_MRAM",   160, {kSram, 1, 1, 13, 13},      {kOffChipFlash, 0.303, 1, 24, 24}},
-    {"Ethos_U85_SRAM_MRAM", 400, {kSram, 1, 2, 2, 2, 2, 2},  {kOffChipFlash, 0.121, 1, 15, 0, 1, 0}},
-};
 // clang-format on
-
-constexpr std::string_view kEvaluationKit = "Arm ML embedded evaluation kit, set_up_default_resources.py";
-constexpr std::string_view kAlifKit = "Alif's fork of the ML embedded evaluation kit, ensemble_vela.ini";
-// An arena must fit the core's largest block of heap, and a model its ROM file system.
-constexpr std::string_view kOpenMv = "OpenMV firmware, tools/vela.ini and the AE3's board_config.h";
-constexpr int64_t kKiB = 1 << 10, kMiB = 1 << 20;
-
-constexpr Board kBoards[] = {
-    {"arm-reference-u55", "Arm's reference system for the U55", "ethos-u55-128", "Ethos_U55_High_End_Embedded",
-     "Shared_Sram", 2 * kMiB, 0, kEvaluationKit},
-    {"arm-reference-u65", "Arm's reference system for the U65", "ethos-u65-256", "Ethos_U65_High_End",
-     "Dedicated_Sram_384KB", 0, 0, kEvaluationKit},
-    {"arm-reference-u85", "Arm's reference system for the U85", "ethos-u85-256", "Ethos_U85_SYS_DRAM_Mid",
-     "Dedicated_Sram_384KB", 0, 0, "Vela's defaults for the U85"},
-    {"alif-ensemble-he", "Alif Ensemble, high-efficiency core, weights in MRAM", "ethos-u55-128", "RTSS_HE_SRAM_MRAM",
-     "Shared_Sram", 0, 0, kAlifKit},
-    {"alif-ensemble-hp", "Alif Ensemble, high-performance core, weights in MRAM", "ethos-u55-256", "RTSS_HP_SRAM_MRAM",
-     "Shared_Sram", 0, 0, kAlifKit},
-    {"alif-ensemble-u85", "Alif Ensemble with a U85, weights in MRAM", "ethos-u85-256", "Ethos_U85_SRAM_MRAM",
-     "Shared_Sram", 0, 0, kAlifKit},
-    {"openmv-he", "OpenMV AE3, second core, weights in MRAM", "ethos-u55-128", "RTSS_HE_SRAM_MRAM", "Shared_Sram",
-     2 * kMiB, kMiB, kOpenMv},
-    {"openmv-hp", "OpenMV AE3, main core, weights in OSPI flash", "ethos-u55-256", "RTSS_HP_SRAM_OSPI", "Shared_Sram",
-     4 * kMiB, 24 * kMiB, kOpenMv},
-    {"nxp-imx93", "NXP i.MX 93", "ethos-u65-256", "Ethos_U65_High_End", "Dedicated_Sram", 96 * kKiB, 0,
-     "NXP's fork of Vela; the SRAM is that of Linux's imx93.dtsi"},
-};
 
 std::string MemoryText(int port, const Memory& memory) {
   return fmt::format(
@@ -104,7 +68,12 @@ ConfigFile ArmConfig() {
   return {std::string(kArmConfigName), std::move(text)};
 }
 
-ConfigFile VendorConfig() { return {"(built in)", SystemsText(kVendorSystems)}; }
+std::span<const ConfigFile> BoardFiles() {
+  static const std::vector<ConfigFile> kFiles = {
+#include "board_files.inc"
+  };
+  return kFiles;
+}
 
 // The SRAM and the flash are those of Ethos_U55_High_End_Embedded, and the DRAM that of Ethos_U65_Mid_End. Arm
 // describes no on-chip flash.
@@ -113,15 +82,6 @@ Memory TypicalMemory(MemoryKind kind) {
   if (kind == kDram) return system("Ethos_U65_Mid_End").axi1;
   const SystemFigures embedded = system("Ethos_U55_High_End_Embedded");
   return kind == kSram ? embedded.axi0 : embedded.axi1;
-}
-
-std::span<const Board> Boards() { return kBoards; }
-
-const Board& FindBoard(std::string_view name) {
-  for (const Board& board : kBoards) {
-    if (SameName(board.name, name)) return board;
-  }
-  throw InputError("unknown board '{}'; {}", name, DidYouMean(name, NamesOf(kBoards)));
 }
 
 }  // namespace carina

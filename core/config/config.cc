@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/base/error.h"
+#include "core/config/board.h"
 #include "core/config/built_in.h"
+#include "core/config/keys.h"
 #include "core/config/quantity.h"
 #include "core/config/spelling.h"
 
@@ -15,40 +16,6 @@ namespace {
 
 constexpr std::string_view kDefaultAccelerator = "ethos-u55-256";
 constexpr size_t kMaxConfigFiles = 16;
-
-// Parses the value of a key, and adds its place to any complaint.
-template <typename Parse>
-auto ReadKey(const IniSection& section, std::string_view key, Parse parse)
-    -> std::optional<decltype(parse(std::string_view()))> {
-  const auto found = section.values.find(LowerCase(key));
-  if (found == section.values.end()) return std::nullopt;
-  try {
-    return parse(found->second.text);
-  } catch (const InputError& error) {
-    throw InputError("{}: {}: {}", found->second.place, found->second.key, error.what());
-  }
-}
-
-template <typename Parse>
-auto RequireKey(const IniSection& section, std::string_view key, Parse parse) {
-  const auto value = ReadKey(section, key, parse);
-  if (!value) throw InputError("{}: {} lacks the key {}", section.place, section.name, key);
-  return *value;
-}
-
-int ParseChoice(std::string_view text, std::span<const std::string_view> names) {
-  const auto found = std::ranges::find_if(names, [&](std::string_view name) { return SameName(name, text); });
-  if (found == names.end())
-    throw InputError("'{}' is unknown; {}", text, DidYouMean(text, {names.begin(), names.end()}));
-  return static_cast<int>(found - names.begin());
-}
-
-double ParseClock(std::string_view text) {
-  const double hertz = ParseHertz(text);
-  if (hertz < 1e5 || hertz > 1e11)
-    throw InputError("{} Hz is no NPU's clock; write 400e6 or 400MHz for 400 MHz", hertz);
-  return hertz;
-}
 
 double ParseClockScale(std::string_view text) {
   const double scale = ParseRatio(text);
@@ -125,11 +92,27 @@ std::string_view DefaultMemoryMode(const Accelerator& accelerator, const IniSect
   return accelerator.product != Product::kU55 && has_dram ? "Dedicated_Sram_384KB" : "Shared_Sram";
 }
 
-// Someone who passes a file means its sections, not a built-in one.
-IniSection ChooseSection(const Sections& sections, SectionKind kind, std::string_view given, std::string_view boards,
+Board ChooseBoard(const Sections& sections, const TargetRequest& request) {
+  const auto file = std::ranges::find(request.config_files, request.board, &ConfigFile::name);
+  if (request.board.empty()) {
+    const std::vector<std::string> names = sections.Names(SectionKind::kBoard);
+    return names.size() == 1 ? ReadBoard(sections, names[0]) : Board{.accelerator = std::string(kDefaultAccelerator)};
+  }
+  if (file == request.config_files.end()) return ReadBoard(sections, request.board);
+  const std::vector<std::string> names = Sections({&*file, 1}).Names(SectionKind::kBoard);
+  if (names.size() != 1) {
+    throw InputError("{} has {} [Board.NAME] sections, and a board's file needs one; 'carina targets --board "
+                     "corstone-300' shows the form", file->name, names.size());
+  }
+  return ReadBoard(sections, names[0]);
+}
+
+// Someone who passes a file besides the board means its sections, not the board's or a built-in one.
+IniSection ChooseSection(const Sections& sections, SectionKind kind, std::string_view given, const Board& board,
                          std::string_view usual) {
   if (!given.empty() && given != "internal-default") return sections.Flatten(kind, given);
-  const std::vector<std::string> names = sections.Names(kind);
+  const std::string& boards = kind == SectionKind::kSystemConfig ? board.system_config : board.memory_mode;
+  const std::vector<std::string> names = boards.empty() ? sections.Names(kind) : sections.Names(kind, board.file);
   if (names.size() == 1) return sections.Flatten(kind, names[0]);
   if (!boards.empty()) return sections.Flatten(kind, boards);
   if (names.empty() || std::ranges::find(names, usual) != names.end()) return sections.Flatten(kind, usual);
@@ -140,7 +123,11 @@ IniSection ChooseSection(const Sections& sections, SectionKind kind, std::string
 }  // namespace
 
 const Sections& BuiltInSections() {
-  static const Sections kSections(std::array{ArmConfig(), VendorConfig()});
+  static const Sections kSections = [] {
+    std::vector<ConfigFile> files = {ArmConfig()};
+    files.insert(files.end(), BoardFiles().begin(), BoardFiles().end());
+    return Sections(files);
+  }();
   return kSections;
 }
 
@@ -154,13 +141,13 @@ const Accelerator& ResolveAccelerator(std::string_view name) {
 
 ResolvedTarget ResolveTarget(const TargetRequest& request) {
   if (request.config_files.size() > kMaxConfigFiles) throw InputError("more than {} config files", kMaxConfigFiles);
-  const Board board = request.board.empty() ? Board{.accelerator = kDefaultAccelerator} : FindBoard(request.board);
+  const Sections sections(request.config_files, &BuiltInSections());
+  const Board board = ChooseBoard(sections, request);
   const Accelerator& accelerator =
       ResolveAccelerator(request.accelerator.empty() ? board.accelerator : request.accelerator);
-  const Sections sections(request.config_files, &BuiltInSections());
-  const IniSection system = ChooseSection(sections, SectionKind::kSystemConfig, request.system_config,
-                                          board.system_config, DefaultSystemConfig(accelerator));
-  const IniSection mode = ChooseSection(sections, SectionKind::kMemoryMode, request.memory_mode, board.memory_mode,
+  const IniSection system = ChooseSection(sections, SectionKind::kSystemConfig, request.system_config, board,
+                                          DefaultSystemConfig(accelerator));
+  const IniSection mode = ChooseSection(sections, SectionKind::kMemoryMode, request.memory_mode, board,
                                         DefaultMemoryMode(accelerator, system));
   const auto addressable = [&](int64_t bytes) {
     if (bytes >= 0 && bytes <= accelerator.address_space_bytes()) return bytes;
@@ -168,11 +155,12 @@ ResolvedTarget ResolveTarget(const TargetRequest& request) {
                      FormatBytes(accelerator.address_space_bytes()), accelerator.name);
   };
   const auto parse_size = [&](std::string_view text) { return addressable(ParseBytes(text)); };
-  ResolvedTarget resolved{
-      .sram_size_bytes = request.sram_size_bytes, .system_config = system.name, .memory_mode = mode.name};
+  ResolvedTarget resolved{.cpu = board.cpu,
+                          .sram_size_bytes = request.sram_size_bytes ? request.sram_size_bytes : board.sram_bytes,
+                          .flash_size_bytes = board.flash_bytes,
+                          .system_config = system.name,
+                          .memory_mode = mode.name};
   resolved.target = ReadTarget(accelerator, system, mode, resolved.assumed);
-  if (!resolved.sram_size_bytes && board.sram_bytes > 0) resolved.sram_size_bytes = board.sram_bytes;
-  if (board.flash_bytes > 0) resolved.flash_size_bytes = board.flash_bytes;
 
   std::optional<int64_t>& budget = resolved.sram_budget_bytes;
   budget = request.arena_cache_bytes ? addressable(*request.arena_cache_bytes)

@@ -75,6 +75,7 @@ std::vector<IniSection> ParseIni(const ConfigFile& file) {
     }
   }
   if (sections.empty()) throw InputError("{} has no sections; is it empty?", file.name);
+  for (IniSection& section : sections) section.file = file.name;
   return sections;
 }
 

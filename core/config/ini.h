@@ -24,6 +24,7 @@ struct IniSection {
   std::string name;
   std::string place;
   IniValues values;
+  std::string file;  // The name of the first file that has it.
 };
 
 // Text without what editors add and do not show: byte-order marks, no-break spaces and other line ends than LF.

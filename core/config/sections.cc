@@ -10,7 +10,12 @@ namespace {
 
 using enum SectionKind;
 
-std::string_view PrefixOf(SectionKind kind) { return kind == kSystemConfig ? "System_Config." : "Memory_Mode."; }
+constexpr SectionKind kKinds[] = {kSystemConfig, kMemoryMode, kBoard};
+
+std::string_view PrefixOf(SectionKind kind) {
+  constexpr std::string_view kPrefixes[] = {"System_Config.", "Memory_Mode.", "Board."};
+  return kPrefixes[static_cast<int>(kind)];
+}
 
 bool HasPrefix(std::string_view name, SectionKind kind) {
   return SameName(name.substr(0, PrefixOf(kind).size()), PrefixOf(kind));
@@ -33,6 +38,9 @@ const std::vector<std::string>& KeysOf(SectionKind kind) {
     }
     return keys;
   }();
+  static const std::vector<std::string> kBoardKeys = {"inherit", "description", "source", "accelerator", "system_config",
+                                                      "memory_mode", "cpu", "cpu_clock", "sram_size", "flash_size"};
+  if (kind == kBoard) return kBoardKeys;
   return kind == kSystemConfig ? kSystemKeys : kModeKeys;
 }
 
@@ -40,11 +48,18 @@ bool IsKey(SectionKind kind, std::string_view key) {
   return std::ranges::any_of(KeysOf(kind), [&](const std::string& known) { return SameName(known, key); });
 }
 
+// The other kind of section that has this key, if there is one.
+std::optional<SectionKind> OtherOwner(SectionKind kind, std::string_view key) {
+  for (const SectionKind other : kKinds) {
+    if (other != kind && IsKey(other, key)) return other;
+  }
+  return std::nullopt;
+}
+
 void CheckKey(SectionKind kind, const IniValue& value) {
   if (IsKey(kind, value.key)) return;
-  const SectionKind other = kind == kSystemConfig ? kMemoryMode : kSystemConfig;
-  if (IsKey(other, value.key)) {
-    throw InputError("{}: {} belongs in a [{}NAME] section", value.place, value.key, PrefixOf(other));
+  if (const std::optional<SectionKind> other = OtherOwner(kind, value.key)) {
+    throw InputError("{}: {} belongs in a [{}NAME] section", value.place, value.key, PrefixOf(*other));
   }
   throw InputError("{}: unknown key '{}'; {}", value.place, value.key, DidYouMean(value.key, KeysOf(kind)));
 }
@@ -64,10 +79,12 @@ Sections::Sections(std::span<const ConfigFile> files, const Sections* fallback) 
 
 void Sections::Add(IniSection section) {
   if (SameName(section.name, "DEFAULT")) return Override(defaults_, std::move(section.values));
-  const SectionKind kind = HasPrefix(section.name, kSystemConfig) ? kSystemConfig : kMemoryMode;
-  if (!HasPrefix(section.name, kind)) {
-    throw InputError("{}: [{}] is neither [System_Config.NAME] nor [Memory_Mode.NAME]", section.place, section.name);
+  const auto* const found = std::ranges::find_if(kKinds, [&](SectionKind kind) { return HasPrefix(section.name, kind); });
+  if (found == std::end(kKinds)) {
+    throw InputError("{}: [{}] is neither [System_Config.NAME], [Memory_Mode.NAME] nor [Board.NAME]", section.place,
+                     section.name);
   }
+  const SectionKind kind = *found;
   section.name.erase(0, PrefixOf(kind).size());
   for (Entry& entry : entries_) {
     if (entry.kind == kind && SameName(entry.section.name, section.name)) {
@@ -77,10 +94,10 @@ void Sections::Add(IniSection section) {
   entries_.push_back({kind, std::move(section)});
 }
 
-std::vector<std::string> Sections::Names(SectionKind kind) const {
+std::vector<std::string> Sections::Names(SectionKind kind, std::optional<std::string_view> except_file) const {
   std::vector<std::string> names;
   for (const Entry& entry : entries_) {
-    if (entry.kind == kind) names.push_back(entry.section.name);
+    if (entry.kind == kind && entry.section.file != except_file) names.push_back(entry.section.name);
   }
   return names;
 }
@@ -102,12 +119,14 @@ std::string Sections::Suggest(SectionKind kind, std::string_view name) const {
   return DidYouMean(WithoutPrefix(name, kind), names);
 }
 
+std::string Sections::SpellingOf(SectionKind kind, std::string_view name) const {
+  if (const IniSection* section = Find(kind, name)) return section->name;
+  constexpr std::string_view kNouns[] = {"system config", "memory mode", "board"};
+  throw InputError("unknown {} '{}'; {}", kNouns[static_cast<int>(kind)], name, Suggest(kind, name));
+}
+
 IniSection Sections::Flatten(SectionKind kind, std::string_view name) const {
-  const IniSection* section = Find(kind, name);
-  if (section == nullptr) {
-    throw InputError("unknown {} '{}'; {}", kind == kSystemConfig ? "system config" : "memory mode", name,
-                     Suggest(kind, name));
-  }
+  const IniSection* section = Find(kind, SpellingOf(kind, name));
   IniSection flat = *section;
   std::vector<const IniSection*> ancestry = {section};
   while (section->values.contains("inherit")) {
@@ -124,7 +143,7 @@ IniSection Sections::Flatten(SectionKind kind, std::string_view name) const {
     flat.values.insert(section->values.begin(), section->values.end());
   }
   for (const auto& [key, value] : defaults_) {
-    if (!IsKey(kind == kSystemConfig ? kMemoryMode : kSystemConfig, key)) flat.values.emplace(key, value);
+    if (!OtherOwner(kind, key)) flat.values.emplace(key, value);
   }
   for (const auto& [key, value] : flat.values) CheckKey(kind, value);
   return flat;

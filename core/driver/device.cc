@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "core/base/error.h"
 #include "core/base/math.h"
+#include "core/driver/standalone.h"
 #include "core/formats/firmware/arena.h"
+#include "core/formats/firmware/kernel_time.h"
 #include "core/formats/firmware/kernels.h"
 #include "core/formats/tflite/file.h"
 
@@ -21,6 +24,35 @@ Footprint FootprintWithoutRuntime(const Report& report, const CompileOptions& op
       footprint.arena_bytes += RoundUp(buffer.size_bytes, options.tensor_alignment);
   }
   return footprint;
+}
+
+Footprint StandaloneFootprint(ByteView artifact, const Report& report) {
+  if (!report.cpu_operators.empty()) {
+    const OperatorNote& first = report.cpu_operators.front();
+    throw InputError(
+        "C without an interpreter needs a model that is wholly on the NPU, but operator {} {}{} on the CPU: {}; {}",
+        first.index, first.type,
+        report.cpu_operators.size() == 1 ? " stays"
+                                         : fmt::format(" is the first of {} that stay", report.cpu_operators.size()),
+        first.reason, first.remedy.empty() ? "write a .tflite instead" : first.remedy);
+  }
+  const StandaloneModel model = StandaloneOf(verify::LoadArtifact(artifact));
+  return {model.arena_bytes, model.fast_scratch_bytes, std::ssize(model.payload) + std::ssize(model.constants)};
+}
+
+// The report's notes and the file's CPU operators are in the same order.
+void AddCpuTime(const tflite::Model& model, const Cpu& cpu, Report& report) {
+  if (report.passed_through) return;
+  const CpuTime time = CpuTimeOf(model, cpu);
+  report.cpu_seconds = time.seconds;
+  report.untimed_operators = time.untimed_operators;
+  auto note = report.cpu_operators.begin();
+  for (const std::vector<std::optional<double>>& subgraph : time.operators) {
+    for (const std::optional<double>& seconds : subgraph) {
+      CARINA_CHECK(note != report.cpu_operators.end(), "the file has a CPU operator that the report lacks");
+      (note++)->cpu_seconds = seconds;
+    }
+  }
 }
 
 using QuietAttempt = std::function<CompileResult(const CompileOptions&)>;
@@ -103,10 +135,14 @@ std::string MisfitOf(const Report& report, const CompileOptions& options) {
 void AddDeviceNeeds(ByteView artifact, const CompileOptions& options, PassRunner& runner, Report& report) {
   report.artifact_bytes = std::ssize(artifact);
   Footprint footprint = FootprintWithoutRuntime(report, options);
-  if (options.format == ArtifactFormat::kTflite && !options.separate_io_regions) {
+  if (options.format == ArtifactFormat::kStandalone) footprint = StandaloneFootprint(artifact, report);
+  if (options.format == ArtifactFormat::kTflite) {
     const tflite::Model model = tflite::Read(artifact);
-    footprint = FootprintOf(model, report.artifact_bytes);
-    report.missing_kernels = KernelsOf(model).missing;
+    AddCpuTime(model, options.cpu, report);
+    if (!options.separate_io_regions) {
+      footprint = FootprintOf(model, report.artifact_bytes);
+      report.missing_kernels = KernelsOf(model).missing;
+    }
   }
   report.runtime_arena_bytes = footprint.arena_bytes;
   report.total_sram_bytes = footprint.SramBytes(options.target.mode);

@@ -9,7 +9,8 @@
 
 namespace carina {
 
-// Fills in the report's totals from the artifact's bytes, and warns of each kernel that TFLite Micro lacks for it.
+// Fills in the report's totals and the CPU's time from the artifact's bytes, and warns of each kernel that TFLite Micro
+// lacks for it. Throws InputError if the standalone format cannot hold it.
 void AddDeviceNeeds(ByteView artifact, const CompileOptions& options, PassRunner& runner, Report& report);
 
 // A compilation that heeds the SRAM budget, but not the sizes of the device's memories.

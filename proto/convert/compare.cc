@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "proto/convert/report.h"
@@ -74,8 +75,8 @@ v1::Comparison Compare(const v1::Report& before, const v1::Report& after, std::o
   const auto add = [&](const std::string& name, auto figure_of, double allowance) {
     v1::FigureChange& change = *comparison.add_figures();
     change.set_name(name);
-    change.set_before(static_cast<double>((before.*figure_of)()));
-    change.set_after(static_cast<double>((after.*figure_of)()));
+    change.set_before(static_cast<double>(std::invoke(figure_of, before)));
+    change.set_after(static_cast<double>(std::invoke(figure_of, after)));
     change.set_regressed(threshold && change.after() - change.before() > change.before() * allowance);
     if (change.regressed()) comparison.set_regressed(true);
   };
@@ -89,7 +90,12 @@ v1::Comparison Compare(const v1::Report& before, const v1::Report& after, std::o
     add("total_sram_bytes", &v1::Report::total_sram_bytes, allowance);
     add("artifact_bytes", &v1::Report::artifact_bytes, allowance);
   }
-  AddLayers(before, after, comparison);
+  const auto is_timed = [](const v1::Report& report) { return report.has_time() && report.time().untimed_operators() == 0; };
+  if (is_timed(before) && is_timed(after) && before.cpu_operators_size() + after.cpu_operators_size() > 0) {
+    add("cpu_seconds", [](const v1::Report& report) { return report.time().cpu_seconds(); }, allowance);
+    add("total_seconds", [](const v1::Report& report) { return report.time().total_seconds(); }, allowance);
+  }
+  if (!before.layers().empty() && !after.layers().empty()) AddLayers(before, after, comparison);
   return comparison;
 }
 

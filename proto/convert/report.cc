@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "proto/convert/targets.h"
 #include "proto/convert/text.h"
 
 namespace carina {
@@ -32,6 +33,7 @@ v1::OperatorNote Convert(const OperatorNote& note) {
   out.set_name(ReportText(note.name));
   out.set_reason(ReportText(note.reason));
   out.set_remedy(ReportText(note.remedy));
+  if (note.cpu_seconds) out.set_cpu_seconds(*note.cpu_seconds);
   return out;
 }
 
@@ -141,11 +143,16 @@ v1::Diagnostic ToProto(const Diagnostic& diagnostic) {
 
 v1::Report ToProto(const Report& report, double core_clock_hz) {
   v1::Report out;
-  out.set_note("Cycles are a model's estimate of the NPU's work, and leave out the CPU's.");
+  out.set_note("Cycles and latency are a model's estimate of the NPU's work. 'time' adds an estimate of the CPU's.");
   out.set_compiler_version(std::string(Version()));
   out.set_passed_through(report.passed_through);
   out.set_cycles(report.cycles);
   out.set_latency_seconds(static_cast<double>(report.cycles) / core_clock_hz);
+  v1::InferenceTime& time = *out.mutable_time();
+  time.set_npu_seconds(out.latency_seconds());
+  time.set_cpu_seconds(report.cpu_seconds);
+  time.set_total_seconds(time.npu_seconds() + time.cpu_seconds());
+  time.set_untimed_operators(report.untimed_operators);
   out.set_sram_bytes(report.sram_bytes);
   out.set_arena_bytes(report.arena_bytes);
   out.set_flash_bytes(report.flash_bytes);
@@ -190,6 +197,7 @@ void Summarise(const v1::Report& report, v1::Job& job) {
   if (report.has_artifact_bytes()) job.set_artifact_bytes(report.artifact_bytes());
   *job.mutable_missing_kernels() = report.missing_kernels();
   job.set_has_loop(report.has_loop());
+  if (report.has_time()) *job.mutable_time() = report.time();
 }
 
 void RequireFigures(const v1::Report& report, std::string_view user) {
@@ -202,7 +210,7 @@ HeaderFacts HeaderFactsOf(const std::string& name, const v1::Report& report) {
   RequireFigures(report, "a header");
   const v1::Target& target = report.target();
   return {.name = name,
-          .accelerator = target.accelerator(),
+          .target = FromProto(target),
           .system_config = target.system_config(),
           .memory_mode = target.memory_mode(),
           .fast_scratch_bytes = target.placement() == v1::PLACEMENT_DEDICATED_SRAM ? report.sram_bytes() : 0,

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/base/error.h"
+#include "core/config/board.h"
 #include "core/config/built_in.h"
 #include "core/config/config.h"
 #include "proto/convert/text.h"
@@ -12,7 +14,7 @@ namespace {
 // Each of the API's enums is the core's, after a value for "unspecified".
 
 void SetMemory(const Memory& memory, v1::Memory& out) {
-  out.set_kind(static_cast<v1::MemoryKind>(static_cast<int>(memory.kind) + 1));
+  out.set_kind(ToProto(memory.kind));
   out.set_clock_scale(memory.clock_scale);
   out.set_ports_used(memory.ports_used);
   out.set_read_latency(memory.read_latency);
@@ -22,6 +24,8 @@ void SetMemory(const Memory& memory, v1::Memory& out) {
 }
 
 Memory MemoryOf(const v1::Memory& message) {
+  if (message.kind() < v1::MEMORY_KIND_SRAM || message.kind() > v1::MemoryKind_MAX)
+    throw InputError("a memory is of a kind that this version does not know");
   return {.kind = static_cast<MemoryKind>(message.kind() - 1),
           .clock_scale = message.clock_scale(),
           .ports_used = message.ports_used(),
@@ -45,10 +49,14 @@ v1::Target Resolve(const TargetRequest& request) {
   if (resolved.sram_size_bytes) out.set_sram_size_bytes(*resolved.sram_size_bytes);
   if (resolved.flash_size_bytes) out.set_flash_size_bytes(*resolved.flash_size_bytes);
   out.mutable_assumed()->Assign(resolved.assumed.begin(), resolved.assumed.end());
+  out.set_cpu(resolved.cpu.core);
+  out.set_cpu_clock_hz(resolved.cpu.clock_hz);
   return out;
 }
 
 }  // namespace
+
+v1::MemoryKind ToProto(MemoryKind kind) { return static_cast<v1::MemoryKind>(static_cast<int>(kind) + 1); }
 
 v1::Target TargetOf(const v1::CompileOptions& options) {
   TargetRequest request{.board = options.board(),
@@ -72,6 +80,8 @@ Target FromProto(const v1::Target& message) {
           .external = MemoryOf(message.external())};
 }
 
+Cpu CpuOf(const v1::Target& message) { return {message.cpu(), message.cpu_clock_hz()}; }
+
 std::string AssumptionsOf(const v1::Target& target) {
   if (target.assumed().empty()) return "";
   return fmt::format("the system config leaves out some figures, so the cycles assume Arm's typical ones: {}",
@@ -87,9 +97,9 @@ v1::ListTargetsResponse ListTargets() {
   for (const std::string& name : BuiltInSections().Names(SectionKind::kMemoryMode)) list.add_memory_modes(name);
   for (const Board& board : Boards()) {
     v1::Board& out = *list.add_boards();
-    out.set_name(std::string(board.name));
-    out.set_description(std::string(board.description));
-    out.set_source(std::string(board.source));
+    out.set_name(board.name);
+    out.set_description(board.description);
+    out.set_source(board.source);
     *out.mutable_target() = Resolve({.board = out.name()});
   }
   return list;

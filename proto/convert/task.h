@@ -28,6 +28,9 @@ std::string OperatorTypeNamed(const std::string& name);
 // `target` is TargetOf(options). Throws InputError.
 Task MakeTask(const v1::CompileOptions& options, const v1::Target& target);
 
+// The core's form of a task.
+CompileOptions OptionsOf(const Task& task);
+
 // Either member may be empty.
 struct TaskEvents {
   std::function<void(const v1::Progress&)> on_progress;

@@ -29,6 +29,25 @@ TEST_F(CompileVerb, WritesTheSameFilesInProcessAndThroughAServer) {
   EXPECT_EQ(server.Metric("carina_compilations_total"), 1);
 }
 
+TEST_F(CompileVerb, ABoardsFileAndCOutputGoThroughAServerAndItsCache) {
+  const ServerProcess server;
+  Write("mine.ini", "[Board.mine]\ninherit = himax-we2\ncpu_clock = 100 MHz\n");
+  const std::string compile = "carina compile m.tflite --board mine.ini --json ",
+                    remote = " --server " + server.address();
+  Out(compile + "-o here/net.c");
+  for (const bool is_repeat : {false, true}) {
+    const auto report = Parsed<v1::Report>(Out(compile + "-o there/net.c" + remote));
+    EXPECT_EQ(report.cache_hit(), is_repeat);
+    EXPECT_EQ(report.target().cpu_clock_hz(), 100e6);
+    EXPECT_TRUE(Read("here/net.c") == Read("there/net.c") && Read("here/net.h") == Read("there/net.h"));
+  }
+  // Another core must not be served the first one's time.
+  const auto cpu_seconds = [&](const char* board) {
+    return Parsed<v1::Report>(Out(compile + "--cpu-operator SOFTMAX --board " + board + remote)).time().cpu_seconds();
+  };
+  EXPECT_NEAR(cpu_seconds("mine.ini") / cpu_seconds("himax-we2"), 4, 1e-9);
+}
+
 TEST_F(CompileVerb, EachFaultHasItsStatusAndLeavesNoArtifact) {
   Write("bad.tflite", Read("m.tflite").substr(0, 5000));
   const std::vector<std::tuple<std::string, int, std::string>> cases = {
@@ -116,7 +135,7 @@ TEST_F(CompileVerb, AnAlreadyCompiledModelPassesNoGate) {
       "again.tflite");
   for (const std::string command : {"compile npu.tflite --max-latency 1us", "compile npu.tflite --header npu.h",
                                     "compile npu.tflite -o a.tflite --arena-cache-size 16",
-                                    "diff npu.tflite again.tflite", "sweep npu.tflite -a u55-256"}) {
+                                    "compile npu.tflite -o net.c", "sweep npu.tflite -a u55-256"}) {
     const Outcome outcome = Shell("carina " + command);
     EXPECT_EQ(outcome.status, 1) << command;
     EXPECT_THAT(outcome.err, HasSubstr("lacks the figures")) << command;

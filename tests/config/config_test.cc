@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "core/base/error.h"
+#include "core/config/board.h"
 #include "core/config/built_in.h"
 #include "core/config/quantity.h"
 #include "tests/support/files.h"
@@ -139,7 +140,7 @@ TEST(Config, SuggestsNames) {
 
 TEST(Config, OptionsOverrideABoard) {
   for (const Board& board : Boards()) {
-    const ResolvedTarget resolved = ResolveTarget({.board = std::string(board.name), .arena_cache_bytes = 4096});
+    const ResolvedTarget resolved = ResolveTarget({.board = board.name, .arena_cache_bytes = 4096});
     EXPECT_EQ(resolved.target.accelerator->name, board.accelerator);
     EXPECT_EQ(resolved.sram_budget_bytes, 4096);
     EXPECT_THAT(resolved.assumed, testing::IsEmpty());
@@ -163,7 +164,9 @@ TEST(Config, ABoardsSramBoundsEveryModeAndBudget) {
 TEST(Config, BuiltInFiguresEqualTheVendorsFiles) {
   CARINA_REQUIRE_EXTERNAL("configs");
   const std::vector<ConfigFile> files = {VendorsFile("arm.ini"), VendorsFile("alif_ensemble.ini")};
-  for (const std::string& name : BuiltInSections().Names(SectionKind::kSystemConfig)) {
+  std::vector<std::string> names = Sections(std::array{ArmConfig()}).Names(SectionKind::kSystemConfig);
+  names.insert(names.end(), {"RTSS_HP_SRAM_MRAM", "RTSS_HP_SRAM_OSPI", "RTSS_HE_SRAM_MRAM", "Ethos_U85_SRAM_MRAM"});
+  for (const std::string& name : names) {
     EXPECT_EQ(ValuesOf(ResolveTarget({.system_config = name})),
               ValuesOf(ResolveTarget({.config_files = files, .system_config = name})))
         << name;

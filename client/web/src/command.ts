@@ -13,13 +13,14 @@ export const artifactName = (job: Job): string => `${stemOf(job)}_npu.${isRaw(jo
 export function commandFor(job: Job): string {
   const options = job.options ?? {};
   const model = job.model_name || "model.tflite";
-  const words = ["carina", "compile", model.startsWith("-") ? `./${model}` : model, "-o", artifactName(job)];
+  const output = options.format === "ARTIFACT_FORMAT_STANDALONE" ? `${stemOf(job)}.c` : artifactName(job);
+  const words = ["carina", "compile", model.startsWith("-") ? `./${model}` : model, "-o", output];
   const add = (flag: string, ...values: (string | number | false | undefined)[]): void => {
     for (const value of values) if (value) words.push(flag, String(value));
   };
   add("--board", options.board);
   add("--accelerator-config", options.accelerator);
-  add("--config", ...(options.config_files ?? []).map((file) => file.name));
+  add("--config", ...(options.config_files ?? []).map((file) => file.name !== options.board && file.name));
   add("--system-config", options.system_config);
   add("--memory-mode", options.memory_mode);
   add("--arena-cache-size", options.arena_cache_size?.toString());

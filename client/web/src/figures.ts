@@ -7,6 +7,12 @@ export const sramOf = (job: Job): number => job.total_sram_bytes ?? job.sram_byt
 export const commonSramOf = (jobs: Job[]): ((job: Job) => number) =>
   jobs.every((job) => job.total_sram_bytes !== undefined) ? sramOf : (job) => job.sram_bytes;
 
+/** The NPU's and the CPU's time together. A stored job may have the NPU's alone. */
+export const latencyOf = (job: Job): number => job.time?.total_seconds ?? job.latency_seconds;
+
+/** Whether that leaves out some operators, so that it is only a lower bound. */
+export const isPartlyTimed = (job: Job): boolean => (job.time?.untimed_operators ?? job.cpu_operator_count) > 0;
+
 export interface Limits {
   latency?: number;
   sram?: number;
@@ -17,8 +23,8 @@ export function missOf(job: Job, { latency, sram }: Limits): string {
   if (job.code !== 0) return job.message;
   if (job.latency_seconds === 0 && job.cpu_operator_count > 0) return "Nothing runs on the NPU";
   if (latency !== undefined) {
-    if (job.latency_seconds > latency) return "Too slow";
-    if (job.cpu_operator_count > 0) return "The CPU's time is not known";
+    if (latencyOf(job) > latency) return "Too slow";
+    if (isPartlyTimed(job)) return "The CPU's time is not known";
     if (job.has_loop) return "A loop's time is not known";
   }
   if (sram !== undefined) {

@@ -75,6 +75,14 @@ export interface OperatorNote {
   name: string;
   reason: string;
   remedy: string;
+  cpu_seconds?: number;
+}
+
+export interface InferenceTime {
+  npu_seconds: number;
+  cpu_seconds: number;
+  total_seconds: number;
+  untimed_operators: number;
 }
 
 export interface Progress {
@@ -120,6 +128,7 @@ export interface Job {
   cpu_operator_count: number;
   missing_kernels: string[];
   has_loop: boolean;
+  time?: InferenceTime;
 }
 
 export interface CompileEvent {

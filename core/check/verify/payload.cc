@@ -26,13 +26,14 @@ const Accelerator* Identify(uint32_t config, uint32_t id) {
 
 Payload ParseCop1(const Words& words) {
   enum Action : uint8_t { kConfiguration = 1, kStream = 2, kNothing = 5 };
-  Payload payload;
+  Payload payload{.size_bytes = 4 * std::ssize(words)};
   bool has_stream = false;
   for (size_t at = 1; at < words.size();) {
     const uint32_t action = words[at++];
     if ((action & 0xFF) == kConfiguration) {
       Require(at + 2 <= words.size(), Rule::kPayload, "it ends inside its configuration");
       payload.accelerator = Identify(words[at], words[at + 1]);
+      payload.id_word = words[at + 1];
       at += 2;
     } else if ((action & 0xFF) == kStream) {
       const size_t count = action >> 16 | (action & 0xFF00) << 8;
@@ -61,7 +62,9 @@ Payload ParseCop2(const Words& words) {
   return {PayloadFormat::kCop2,
           Identify(words[10], words[11]),
           words[12] == 2,
-          {words.begin() + kHeaderWords, words.end()}};
+          {words.begin() + kHeaderWords, words.end()},
+          static_cast<int64_t>(size),
+          words[11]};
 }
 
 }  // namespace
@@ -73,9 +76,7 @@ Payload ParsePayload(ByteView bytes) {
   std::memcpy(words.data(), bytes.data(), bytes.size());
   Require(words[0] == Tag("COP1") || words[0] == Tag("COP2"), Rule::kPayload,
           "its payload starts with neither COP1 nor COP2");
-  Payload payload = words[0] == Tag("COP1") ? ParseCop1(words) : ParseCop2(words);
-  payload.size_bytes = std::ssize(bytes);
-  return payload;
+  return words[0] == Tag("COP1") ? ParseCop1(words) : ParseCop2(words);
 }
 
 }  // namespace carina::verify

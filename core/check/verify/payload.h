@@ -16,6 +16,7 @@ struct Payload {
   bool separate_io_regions = false;
   std::vector<uint32_t> words;
   int64_t size_bytes = 0;  // With the envelope.
+  uint32_t id_word = 0;    // Holds the version of the architecture.
 };
 
 // Throws sim::Fault where the driver would refuse the payload, or read beyond it.

@@ -1,1 +1,1 @@
-carina_library(replay carina_timing carina_verify)
+carina_library(replay carina_timing carina_verify carina_firmware)

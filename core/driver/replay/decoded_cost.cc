@@ -92,21 +92,12 @@ class RestatedKernel {
     const DataType result = TypeOfWidth(op.ofm.element_bytes);
     npu::Stage stage{.function = FunctionOfDecoded(op), .inputs = {AddInput(op.ifm)}, .result = result};
     const bool is_binary = op.is_elementwise() && stage.function != Function::kAbs;
-    if (is_binary || op.has_ifm2_weights()) stage.inputs.push_back(AddInput(op.ifm2));
+    const bool loads_sums = op.accumulator_input == isa::u85::AccumulatorInput::kIfm2;
+    if (is_binary || op.has_ifm2_weights() || loads_sums) stage.inputs.push_back(AddInput(op.ifm2));
     // A U55 rounds twice only where it scales an operand by a full 32-bit multiplier.
     stage.inputs[0].headroom_bits = std::max(op.ifm.scaling.double_round, op.ifm2.scaling.double_round);
     if (op.output.function != sim::OutputStage::Function::kNone) stage.requant.table.emplace();
-    // The model has no accumulators that start from a map. A pool that only loads them reads that map as its input, and
-    // for any other operation, adding the map afterwards reads the same bytes.
-    const bool loads_sums = op.accumulator_input == isa::u85::AccumulatorInput::kIfm2 && !op.has_ifm2_weights();
-    const bool only_loads = op.Is(isa::PoolMode::kNone);
-    if (loads_sums && only_loads) {
-      stage.inputs[0] = AddInput(op.ifm2);
-      stage.inputs[0].map.type = DataType::kInt8;  // As its IFM is declared, which sets the MAC array's pace.
-    }
     layer_.stages.push_back(std::move(stage));
-    if (loads_sums && !only_loads)
-      layer_.stages.push_back({.function = Function::kAdd, .inputs = {AddInput(op.ifm2)}, .result = result});
   }
 
   npu::Input AddInput(const sim::Input& input) {

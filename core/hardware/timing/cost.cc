@@ -89,8 +89,10 @@ class KernelModel {
         passes_(npu::ReducesDepth(kernel.function()) ? InputPasses() : 1) {}
 
   Cost Price() const {
+    // An operation that keeps its sums in the accumulators has no output. Only other compilers write those.
+    const bool has_output = kernel_.output.shape.height > 0;
     Cost cost{.mac = MacCycles(kernel_, machine_.accelerator),
-              .output = OutputCycles(kernel_, machine_.accelerator),
+              .output = has_output ? OutputCycles(kernel_, machine_.accelerator) : 0,
               .uses_macs = npu::UsesMacs(kernel_.function())};
     const auto blocks = static_cast<double>(grid_.volume());
     const double jobs = blocks * static_cast<double>(sub_kernels_ * slices_.count());
@@ -124,7 +126,7 @@ class KernelModel {
     cost.tail = cost.uses_macs ? cost.output / blocks : 0;
     cost.body = SoftMaximum({cost.mac, cost.output - cost.tail, cost.memory, kJobCycles * jobs}, machine_.blend);
     cost.fill = machine_.start_cycles + std::max(input_latency + fetch / jobs, constant_latency);
-    cost.drain = write.latency() + (cost.uses_macs ? std::max(cost.tail, write.Cycles() / blocks) : 0);
+    if (has_output) cost.drain = write.latency() + (cost.uses_macs ? std::max(cost.tail, write.Cycles() / blocks) : 0);
     cost.block_period = cost.body / blocks;
     cost.job_period = cost.body / jobs;
     return cost;
@@ -146,7 +148,9 @@ class KernelModel {
   Transfer Read(const npu::Stage& stage, const npu::Input& input, const FeatureMap& map) const {
     Transfer transfer(machine_, map.region, false);
     const Hwc shape = kernel_.shape(), &block = kernel_.tiling.block;
-    if (npu::IsElementwise(stage.function)) {
+    // The second input of the MAC array is either weights, or the sums from which its accumulators start.
+    const bool is_second = &input != stage.inputs.data();
+    if (npu::IsElementwise(stage.function) || (is_second && stage.function != Function::kMatMul)) {
       // Along a broadcast axis each block reads one element.
       const auto rows = static_cast<double>(map.shape.height == 1 ? grid_.height : shape.height);
       const Pieces depths = map.shape.depth == 1 ? Pieces(grid_.depth, 1) : Pieces(shape.depth, block.depth);
@@ -154,7 +158,7 @@ class KernelModel {
            map.shape.width == 1 ? Pieces(grid_.width, 1) : Pieces(shape.width, block.width)) {
         AddRows(transfer, map, rows * static_cast<double>(count), width, depths);
       }
-    } else if (&input != stage.inputs.data()) {
+    } else if (is_second) {
       for (const auto [outputs, count] : Pieces(shape.depth, block.depth)) {
         AddRows(transfer, map, static_cast<double>(grid_.area() * count), outputs, slices_);
       }

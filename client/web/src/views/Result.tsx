@@ -9,7 +9,7 @@ import { Busy, Card, Empty, Failure, Heading, Loaded, Stat } from "../components
 import { Downloads } from "../components/Downloads";
 import { Passes } from "../components/Passes";
 import { numberColumn, Table, type Column } from "../components/Table";
-import { sramOf } from "../figures";
+import { isPartlyTimed, latencyOf, sramOf } from "../figures";
 import { bytes, chip, count, percent, seconds, sentence } from "../format";
 import { useCompilation, useGet } from "../hooks";
 import type { Job, Layer, OperatorNote, Report } from "../messages";
@@ -47,13 +47,14 @@ function Headline({ job, report }: { job: Job; report: Report }): JSX.Element {
   const role = isDedicated
     ? `and ${bytes(report.runtime_arena_bytes ?? report.arena_bytes)} of DRAM`
     : `${bytes(report.sram_bytes)} of it planned tensors`;
+  const cpuSeconds = job.time?.cpu_seconds ?? 0;
+  const shares =
+    cpuSeconds > 0
+      ? `NPU ${seconds(report.latency_seconds)}, CPU ${isPartlyTimed(job) ? "≥ " : ""}${seconds(cpuSeconds)}, estimated`
+      : `${count(report.cycles)} cycles${isPartlyTimed(job) ? " on the NPU" : ""}, estimated`;
   return (
     <div class="stats">
-      <Stat
-        label="Latency"
-        value={seconds(report.latency_seconds)}
-        detail={`${count(report.cycles)} cycles, estimated`}
-      />
+      <Stat label="Latency" value={(isPartlyTimed(job) ? "≥ " : "") + seconds(latencyOf(job))} detail={shares} />
       <Stat
         label="SRAM"
         value={bytes(sramOf(job))}
@@ -79,10 +80,11 @@ const Notes = ({ title, notes }: { title: string; notes: OperatorNote[] }): JSX.
   notes.length === 0 ? null : (
     <Card title={title}>
       <ul class="notes">
-        {notes.map(({ index, type, name, reason, remedy }) => (
+        {notes.map(({ index, type, name, reason, remedy, cpu_seconds }) => (
           <li>
             <strong>
               {index} · {type}
+              {cpu_seconds !== undefined && ` · about ${seconds(cpu_seconds)}`}
             </strong>{" "}
             <span class="muted">{name}</span>
             <p>

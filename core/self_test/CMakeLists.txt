@@ -1,0 +1,1 @@
+carina_library(self_test carina_core)
