@@ -4,6 +4,7 @@
 #include "client/cli/options.h"
 #include "client/cli/verb.h"
 #include "client/display/comparison.h"
+#include "client/display/terminal.h"
 #include "core/check/verify/numpy_files.h"
 #include "core/config/ini.h"
 #include "core/config/quantity.h"
@@ -36,22 +37,37 @@ auto InSide(const std::string& path, const Work& work) {
 // One of the two files: a report, a compiled file, or else a model.
 struct Side {
   explicit Side(const std::string& name) : path(name), file(name) {
-    is_report = boost::trim_copy(WithoutInvisibles(std::string(TextOf(file.bytes()).substr(0, 64)))).starts_with('{');
-    if (is_report || !(tflite::IsTflite(file.bytes()) || verify::IsNpz(file.bytes()))) return;
-    artifact = InSide(path, [&] { return verify::LoadArtifact(file.bytes()); });
-    if (!IsCompiled(*artifact)) artifact.reset();
+    const std::string_view text = TextOf(file.bytes());
+    if (boost::trim_copy(WithoutInvisibles(std::string(text.substr(0, 64)))).starts_with('{')) {
+      InSide(path, [&] {
+        FromJson(ValidUtf8(WithoutInvisibles(std::string(text))), report.emplace(), UnknownFields::kIgnore);
+        if (!report->has_target()) throw InputError("this JSON is not a report of 'carina compile'");
+      });
+    } else if (tflite::IsTflite(file.bytes()) || verify::IsNpz(file.bytes())) {
+      artifact = InSide(path, [&] { return verify::LoadArtifact(file.bytes()); });
+      if (!IsCompiled(*artifact)) artifact.reset();
+    }
   }
+
+  // Null unless it is a compiled file that uses an NPU.
+  const Accelerator* accelerator() const { return artifact ? artifact->accelerator : nullptr; }
 
   std::string path;
   MappedFile file;
-  bool is_report = false;
+  std::optional<v1::Report> report;
   std::optional<verify::Artifact> artifact;  // If it is a compiled file.
 };
+
+bool NamesATarget(const v1::CompileOptions& options) {
+  return !options.board().empty() || !options.accelerator().empty() || !options.config_files().empty() ||
+         !options.system_config().empty() || !options.memory_mode().empty();
+}
 
 class DiffVerb : public Verb {
  public:
   void Declare(Flags& flags) override {
-    flags.Text("BEFORE", "FILE", before_path_, "A report from --report, a compiled file of any compiler, or a model to compile");
+    flags.Text("BEFORE", "FILE", before_path_,
+               "A report from --report, a compiled file of any compiler, or a model to compile");
     flags.Text("AFTER", "FILE", after_path_, "Likewise");
     flags.Value("--threshold", "PERCENT", threshold_, ParsePercentage,
                 "Gate: how much cycles, latency, SRAM and flash may grow. CPU operators then may not");
@@ -71,25 +87,24 @@ class DiffVerb : public Verb {
   }
 
  private:
-  // A model is compiled for the NPU of the other side's file, unless the options name one.
+  // What the options leave open comes from the two sides, so that like is compared with like.
   v1::Report ReportOf(const Side& side, const Side& other) const {
+    if (side.report) return *side.report;
     const ByteView bytes = side.file.bytes();
     return InSide(side.path, [&] {
-      v1::Report report;
-      if (side.is_report) {
-        FromJson(ValidUtf8(WithoutInvisibles(std::string(TextOf(bytes)))), report, UnknownFields::kIgnore);
-        if (!report.has_target()) throw InputError("this JSON is not a report of 'carina compile'");
-        return report;
-      }
-      v1::CompileOptions options = target_.Options(tflite::IsTflite(bytes) ? "" : "model.npz");
-      for (const Side* each : {&side, &other}) {
-        if (each->artifact && each->artifact->accelerator != nullptr) {
-          options = OptionsForFile(*each->artifact, options);
-          break;
-        }
-      }
-      if (side.artifact) return ReportOfFile(*side.artifact, std::ssize(bytes), TargetOf(options));
-      return server_.Connect()->Compile(server_.RequestFor(bytes, side.path), options).report;
+      const v1::CompileOptions given = target_.Options(tflite::IsTflite(bytes) ? "" : "model.npz");
+      const Side& known = side.accelerator() != nullptr ? side : other;
+      const v1::CompileOptions options = known.artifact ? OptionsForFile(*known.artifact, given) : given;
+      if (!side.artifact) return server_.Connect()->Compile(server_.RequestFor(bytes, side.path), options).report;
+
+      const bool takes_reports_target =
+          other.report && !NamesATarget(given) && other.report->target().accelerator() == options.accelerator();
+      const v1::Target target = takes_reports_target ? other.report->target() : TargetOf(options);
+      v1::Report report = ReportOfFile(*side.artifact, std::ssize(bytes), target);
+      if (given.board().empty()) return report;
+      for (const std::string& obstacle : ObstaclesOfFile(*side.artifact, std::ssize(bytes), target))
+        PrintWarning(fmt::format("{} will not run on {}: {}", side.path, given.board(), obstacle));
+      return report;
     });
   }
 

@@ -88,11 +88,14 @@ TEST_F(COutput, GivesTheSourcesOutputsOnEachFamily) {
 
 TEST_F(COutput, CarriesStateAndStartsItAfresh) {
   const StandIn npu(TargetOfBoard("corstone-300"));
-  CopyCase("ops/lstm_int8_stacked/model.tflite", "lstm.tflite");
-  Make("lstm.tflite", "corstone-300");
-  EXPECT_THAT(Read("net.h"), ::testing::ContainsRegex("NET_STATE_BYTES [1-9]"));
-  ExpectTheSourcesOutputs(4);
-  ExpectTheSourcesOutputs(2);
+  // Variable tensors, and then resource variables with initial values.
+  for (const char* name : {"lstm_int8_stacked", "variable_int8_streaming_conv", "variable_int8_read_after_write"}) {
+    CopyCase(fmt::format("ops/{}/model.tflite", name), "state.tflite");
+    Make("state.tflite", "corstone-300");
+    EXPECT_THAT(Read("net.h"), ::testing::ContainsRegex("NET_STATE_BYTES [1-9]")) << name;
+    ExpectTheSourcesOutputs(6);
+    ExpectTheSourcesOutputs(2);
+  }
 }
 
 TEST_F(COutput, TakesSeveralEdgesAndHostileNames) {

@@ -139,5 +139,17 @@ TEST_F(Timing, DiffCompilesAModelForTheOtherFilesNpu) {
   EXPECT_EQ(cycles.before(), cycles.after());
 }
 
+TEST_F(Timing, DiffTimesAFileInTheSystemOfTheReportBesideIt) {
+  Out("carina compile m.tflite -o npu.tflite --report npu.json --board himax-we2");
+  const v1::FigureChange latency = FiguresOf("npu.tflite npu.json").at("latency_seconds");
+  EXPECT_EQ(latency.before(), latency.after());
+}
+
+TEST_F(Timing, DiffWarnsOfAFileThatDoesNotFitTheBoard) {
+  Out("carina compile m.tflite -o npu.tflite --board himax-we2");
+  EXPECT_THAT(Shell("carina diff npu.tflite npu.tflite --board himax-we2 --sram-size 1KiB").err,
+              HasSubstr("npu.tflite will not run on himax-we2: it needs"));
+}
+
 }  // namespace
 }  // namespace carina::test
