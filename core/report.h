@@ -28,7 +28,7 @@ struct OperatorNote {
   std::string type;  // As in "CONV_2D".
   std::string name;  // Of its first result.
   std::string reason;
-  std::string remedy;  // What the user could change. May be empty.
+  std::string remedy;                 // What the user could change. May be empty.
   std::optional<double> cpu_seconds;  // Of a CPU operator, where there is a basis for an estimate.
 };
 

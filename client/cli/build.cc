@@ -13,7 +13,8 @@ namespace carina::client {
 void Build::DeclareFiles(Flags& flags) {
   flags.Text("MODEL", "FILE", model_path_, "A .tflite or .tosa file");
   flags.Text("-o,--output", "FILE", artifact_path_,
-             "The compiled model: .tflite; .npz for the raw format; .c for C that needs no interpreter, with a .h; - for standard output");
+             "The compiled model: .tflite; .npz for the raw format; .c for C that needs no interpreter, with a .h; - "
+             "for standard output");
   flags.Text("--report", "FILE", report_path_, "Write the report as JSON");
   flags.Text("--header", "FILE", header_path_, "Write a C header for firmware; its name starts every identifier");
   flags.List("--test-input", "FILE", test_input_paths_,
@@ -53,7 +54,8 @@ bool Build::has_purpose() const {
 Build::Outcome Build::Run(Compiler& compiler, const ServerFlags& server, v1::Priority priority,
                           const Observer& observer) const {
   CheckDistinct(input_paths(), output_paths());
-  if (!test_input_paths_.empty() && header_path().empty()) throw UsageError("--test-input needs --header, or -o FILE.c");
+  if (!test_input_paths_.empty() && header_path().empty())
+    throw UsageError("--test-input needs --header, or -o FILE.c");
   const v1::CompileOptions options = target_.Options(artifact_path_);
   const MappedFile model(model_path_);
   Request request = server.RequestFor(model.bytes(), model_path_);

@@ -20,6 +20,7 @@ v1::CompileOptions OptionsForFile(const verify::Artifact& artifact, v1::CompileO
 v1::Report ReportOfFile(const verify::Artifact& artifact, int64_t file_bytes, const v1::Target& target);
 
 // A sentence for each reason why it will not run there.
-std::vector<std::string> ObstaclesOfFile(const verify::Artifact& artifact, int64_t file_bytes, const v1::Target& target);
+std::vector<std::string> ObstaclesOfFile(const verify::Artifact& artifact, int64_t file_bytes,
+                                         const v1::Target& target);
 
 }  // namespace carina::client

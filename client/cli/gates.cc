@@ -12,7 +12,8 @@ namespace {
 
 std::string MissingFromLatency(const v1::Report& report) {
   // A server of an earlier version estimates no CPU operator.
-  if (const int count = report.has_time() ? report.time().untimed_operators() : report.cpu_operators_size(); count > 0) {
+  if (const int count = report.has_time() ? report.time().untimed_operators() : report.cpu_operators_size();
+      count > 0) {
     return fmt::format("the time of {} operator{} on the CPU{}{}", count, count == 1 ? "" : "s",
                        report.target().cpu().empty() ? ", whose core only --board gives" : "",
                        report.npu_runs() > 0 ? "; --max-npu-latency judges the NPU's share alone" : "");
@@ -56,8 +57,8 @@ std::vector<std::string> Gates::Misses(const v1::Report& report) const {
   const std::string unreported = lacks_totals ? "what this server does not report" : "";
   const bool is_all_cpu = report.npu_runs() == 0 && !report.cpu_operators().empty();
   check("CPU operators", report.cpu_operators_size(), max_cpu_operators_, "--max-cpu-ops", FormatCount);
-  check("latency", report.latency_seconds() + report.time().cpu_seconds(), max_latency_seconds_, "--max-latency", FormatSeconds,
-        MissingFromLatency(report));
+  check("latency", report.latency_seconds() + report.time().cpu_seconds(), max_latency_seconds_, "--max-latency",
+        FormatSeconds, MissingFromLatency(report));
   check("latency", report.latency_seconds(), max_npu_latency_seconds_, "--max-npu-latency", FormatSeconds,
         is_all_cpu ? "the whole model, which runs on the CPU" : "");
   check("SRAM", report.total_sram_bytes(), max_sram_bytes_, "--max-sram", exact_bytes,

@@ -35,10 +35,12 @@ class SelfTestVerb : public Verb {
     const std::vector<SourceFile> sources = SelfTestFiles(probes, target.system_config(), target.memory_mode());
     std::vector<OutputFile> files;
     files.reserve(sources.size());
-    for (const SourceFile& source : sources) files.push_back({std::filesystem::path(folder_) / source.name, source.text});
+    for (const SourceFile& source : sources)
+      files.push_back({std::filesystem::path(folder_) / source.name, source.text});
     WriteFiles(files);
-    fmt::print("Wrote {} probes for an {} to {}.\nBuild its C files with Arm's Ethos-U driver, and run them on the board.\n",
-               probes.size(), target.accelerator(), Printable(folder_));
+    fmt::print(
+        "Wrote {} probes for an {} to {}.\nBuild its C files with Arm's Ethos-U driver, and run them on the board.\n",
+        probes.size(), target.accelerator(), Printable(folder_));
     return 0;
   }
 

@@ -41,8 +41,8 @@ class SweepVerb : public Verb {
     flags.Text("MODEL", "FILE", model_path_, "A .tflite or .tosa file");
     flags.Add({"-a,--accelerator-config", "NAME,...", "NPUs, or families such as u55 (default: all)",
                [this](const std::string& names) { AddAccelerators(names); }, true, "", NamesOf(Accelerators())});
-    flags.Add({"--board", "NAME,...", "Presets or files of boards, or 'all'", [this](const std::string& names) { AddBoards(names); }, true,
-               "", NamesOf(Boards())});
+    flags.Add({"--board", "NAME,...", "Presets or files of boards, or 'all'",
+               [this](const std::string& names) { AddBoards(names); }, true, "", NamesOf(Boards())});
     flags.Add({"--arena-cache-size", "BYTES,...", "SRAM budgets to try on each (default: what --max-sram leaves)",
                [this](const std::string& sizes) { AddBudgets(sizes); }, true});
     target_.DeclareRest(flags);

@@ -38,7 +38,8 @@ class TargetsVerb : public Verb {
     }
     Table accelerators({"Accelerator", "Default system config", "Default memory mode", ">Clock"});
     for (const v1::Target& target : list.accelerators()) {
-      accelerators.Add({target.accelerator(), target.system_config(), target.memory_mode(), Megahertz(target.core_clock_hz())});
+      accelerators.Add(
+          {target.accelerator(), target.system_config(), target.memory_mode(), Megahertz(target.core_clock_hz())});
     }
     Table sections({"System config", "Memory mode"});
     for (int i = 0; i < list.system_configs_size(); ++i) {
@@ -60,8 +61,9 @@ class TargetsVerb : public Verb {
   std::optional<Board> board_;
 };
 
-const VerbEntry& kTargetsVerb = RegisterVerb<TargetsVerb>("targets", "List the accelerators, configurations and boards",
-                                                          "  carina targets\n  carina targets --board himax-we2 > my_board.ini\n");
+const VerbEntry& kTargetsVerb =
+    RegisterVerb<TargetsVerb>("targets", "List the accelerators, configurations and boards",
+                              "  carina targets\n  carina targets --board himax-we2 > my_board.ini\n");
 
 }  // namespace
 }  // namespace carina::client

@@ -27,8 +27,8 @@ Table FigureTable(const v1::Comparison& comparison) {
     };
     static const std::map<std::string, std::string> kLabels = {{"cycles", "Cycles"},
                                                                {"latency_seconds", "NPU latency"},
-{"cpu_seconds", "CPU time"},
-{"total_seconds", "Total latency"},
+                                                               {"cpu_seconds", "CPU time"},
+                                                               {"total_seconds", "Total latency"},
                                                                {"sram_bytes", "Planned SRAM"},
                                                                {"flash_bytes", "Weights and commands"},
                                                                {"total_sram_bytes", "SRAM"},

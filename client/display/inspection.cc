@@ -33,7 +33,9 @@ std::string InspectionText(const v1::Inspection& inspection) {
   const bool compiled = !inspection.accelerator().empty();
   std::string text =
       fmt::format("A .{} file of {}, {}\n\n{}\n", inspection.format(), FormatBytes(inspection.file_bytes()),
-                  compiled ? "compiled for an " + inspection.accelerator() : (inspection.has_target() ? "compiled, with nothing on the NPU" : "not compiled"), EdgeTableOf(inspection));
+                  compiled ? "compiled for an " + inspection.accelerator()
+                           : (inspection.has_target() ? "compiled, with nothing on the NPU" : "not compiled"),
+                  EdgeTableOf(inspection));
   const auto line = [&](std::string_view label, const std::string& value) {
     text += fmt::format("{:<14}{}\n", label, Printable(value));
   };
@@ -73,12 +75,14 @@ std::string InspectionText(const v1::Inspection& inspection) {
        std::map<std::string, int>(inspection.operators().begin(), inspection.operators().end())) {
     counts.push_back(fmt::format("{} {}", count, type));
   }
-  line(inspection.has_target() ? "CPU operators" : "Operators", counts.empty() ? "none" : fmt::format("{}", fmt::join(counts, ", ")));
+  line(inspection.has_target() ? "CPU operators" : "Operators",
+       counts.empty() ? "none" : fmt::format("{}", fmt::join(counts, ", ")));
   if (!inspection.missing_kernels().empty())
     line("No kernel", fmt::format("{} (in TFLite Micro)", fmt::join(inspection.missing_kernels(), "; ")));
   if (!inspection.board().empty() && inspection.obstacles().empty()) {
-    line("Board", fmt::format("it will run on {}{}", inspection.board(),
-                              target.has_sram_size_bytes() ? "" : " if the arena fits; the board gives no size of SRAM"));
+    line("Board",
+         fmt::format("it will run on {}{}", inspection.board(),
+                     target.has_sram_size_bytes() ? "" : " if the arena fits; the board gives no size of SRAM"));
   }
   return text + inspection.disassembly();
 }

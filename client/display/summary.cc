@@ -106,8 +106,8 @@ std::string LayerTableOf(const v1::Report& report) {
   int index = 0;
   for (const v1::Layer& layer : report.layers()) {
     table.Add({std::to_string(index++), layer.source_type(), layer.operation(), ShapeOf(layer),
-               FormatCount(layer.cycles()), time_of(layer), fmt::format("{:.0f}%", 100 * layer.mac_utilisation()), layer.bound(),
-               FormatBytes(layer.live_sram_bytes()), layer.name()});
+               FormatCount(layer.cycles()), time_of(layer), fmt::format("{:.0f}%", 100 * layer.mac_utilisation()),
+               layer.bound(), FormatBytes(layer.live_sram_bytes()), layer.name()});
   }
   return table.ToText();
 }

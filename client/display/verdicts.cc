@@ -36,18 +36,18 @@ std::string VerdictTable(const std::string& heading, const Verdicts& verdicts) {
     const v1::Job& job = verdict.job();
     const auto figure = [&](const std::string& text) { return job.code() == 0 ? text : "-"; };
     table.Add({verdict.name(), job.target().memory_mode(),
-               figure(fmt::format("{:g} MHz", job.target().core_clock_hz() / 1e6)),
-               figure(LatencyOf(job)), figure(FormatCount(job.cycles())),
-               figure(FormatBytes(job.total_sram_bytes())), figure(FormatBytes(job.artifact_bytes())),
-               figure(std::to_string(job.cpu_operator_count())), verdict.passed() ? "ok" : ComplaintOf(verdict)});
+               figure(fmt::format("{:g} MHz", job.target().core_clock_hz() / 1e6)), figure(LatencyOf(job)),
+               figure(FormatCount(job.cycles())), figure(FormatBytes(job.total_sram_bytes())),
+               figure(FormatBytes(job.artifact_bytes())), figure(std::to_string(job.cpu_operator_count())),
+               verdict.passed() ? "ok" : ComplaintOf(verdict)});
   }
   return table.ToText();
 }
 
 std::string VerdictCsv(const Verdicts& verdicts) {
   Table table({"name", "accelerator", "system_config", "memory_mode", "sram_budget_bytes", "latency_seconds", "cycles",
-               "sram_bytes", "flash_bytes", "cpu_operators", "passed", "message", "total_sram_bytes",
-               "artifact_bytes", "cpu_seconds", "total_seconds", "untimed_operators"});
+               "sram_bytes", "flash_bytes", "cpu_operators", "passed", "message", "total_sram_bytes", "artifact_bytes",
+               "cpu_seconds", "total_seconds", "untimed_operators"});
   for (const v1::Verdict& verdict : verdicts) {
     const v1::Job& job = verdict.job();
     const v1::Target& target = job.target();
@@ -57,7 +57,8 @@ std::string VerdictCsv(const Verdicts& verdicts) {
                target.has_sram_budget_bytes() ? std::to_string(target.sram_budget_bytes()) : "",
                figure(job.latency_seconds()), figure(job.cycles()), figure(job.sram_bytes()), figure(job.flash_bytes()),
                figure(job.cpu_operator_count()), fmt::to_string(verdict.passed()), ComplaintOf(verdict),
-               figure(job.total_sram_bytes()), figure(job.artifact_bytes()), time(job.time().cpu_seconds()), time(job.time().total_seconds()), time(job.time().untimed_operators())});
+               figure(job.total_sram_bytes()), figure(job.artifact_bytes()), time(job.time().cpu_seconds()),
+               time(job.time().total_seconds()), time(job.time().untimed_operators())});
   }
   return table.ToCsv();
 }

@@ -27,16 +27,17 @@ Board ReadBoard(const Sections& sections, std::string_view name) {
   const auto section_name = [&](std::string_view key, SectionKind kind) {
     return ReadKey(section, key, [&](std::string_view value) { return sections.SpellingOf(kind, value); }).value_or("");
   };
-  Board board{.name = section.name,
-              .description = text("description"),
-              .source = text("source"),
-              .file = section.file,
-              .accelerator = RequireKey(section, "accelerator",
-                                        [](std::string_view value) { return std::string(ResolveAccelerator(value).name); }),
-              .system_config = section_name("system_config", SectionKind::kSystemConfig),
-              .memory_mode = section_name("memory_mode", SectionKind::kMemoryMode),
-              .sram_bytes = ReadKey(section, "sram_size", ParseBytes),
-              .flash_bytes = ReadKey(section, "flash_size", ParseBytes)};
+  Board board{
+      .name = section.name,
+      .description = text("description"),
+      .source = text("source"),
+      .file = section.file,
+      .accelerator = RequireKey(section, "accelerator",
+                                [](std::string_view value) { return std::string(ResolveAccelerator(value).name); }),
+      .system_config = section_name("system_config", SectionKind::kSystemConfig),
+      .memory_mode = section_name("memory_mode", SectionKind::kMemoryMode),
+      .sram_bytes = ReadKey(section, "sram_size", ParseBytes),
+      .flash_bytes = ReadKey(section, "flash_size", ParseBytes)};
   if (section.values.contains("cpu") || section.values.contains("cpu_clock"))
     board.cpu = {RequireKey(section, "cpu", ParseCore), RequireKey(section, "cpu_clock", ParseClock)};
   return board;

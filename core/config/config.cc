@@ -101,8 +101,10 @@ Board ChooseBoard(const Sections& sections, const TargetRequest& request) {
   if (file == request.config_files.end()) return ReadBoard(sections, request.board);
   const std::vector<std::string> names = Sections({&*file, 1}).Names(SectionKind::kBoard);
   if (names.size() != 1) {
-    throw InputError("{} has {} [Board.NAME] sections, and a board's file needs one; 'carina targets --board "
-                     "corstone-300' shows the form", file->name, names.size());
+    throw InputError(
+        "{} has {} [Board.NAME] sections, and a board's file needs one; 'carina targets --board "
+        "corstone-300' shows the form",
+        file->name, names.size());
   }
   return ReadBoard(sections, names[0]);
 }

@@ -24,7 +24,7 @@ struct TargetRequest {
 
 struct ResolvedTarget {
   Target target;
-  Cpu cpu;  // The board's.
+  Cpu cpu;                                   // The board's.
   std::optional<int64_t> sram_budget_bytes;  // The request's or else the memory mode's, but at most the SRAM's size.
   std::optional<int64_t> sram_size_bytes, flash_size_bytes;  // The request's or else the board's.
   std::string system_config, memory_mode;                    // As their sections spell them.

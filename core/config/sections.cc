@@ -38,8 +38,9 @@ const std::vector<std::string>& KeysOf(SectionKind kind) {
     }
     return keys;
   }();
-  static const std::vector<std::string> kBoardKeys = {"inherit", "description", "source", "accelerator", "system_config",
-                                                      "memory_mode", "cpu", "cpu_clock", "sram_size", "flash_size"};
+  static const std::vector<std::string> kBoardKeys = {"inherit",       "description", "source", "accelerator",
+                                                      "system_config", "memory_mode", "cpu",    "cpu_clock",
+                                                      "sram_size",     "flash_size"};
   if (kind == kBoard) return kBoardKeys;
   return kind == kSystemConfig ? kSystemKeys : kModeKeys;
 }
@@ -79,7 +80,8 @@ Sections::Sections(std::span<const ConfigFile> files, const Sections* fallback) 
 
 void Sections::Add(IniSection section) {
   if (SameName(section.name, "DEFAULT")) return Override(defaults_, std::move(section.values));
-  const auto* const found = std::ranges::find_if(kKinds, [&](SectionKind kind) { return HasPrefix(section.name, kind); });
+  const auto* const found =
+      std::ranges::find_if(kKinds, [&](SectionKind kind) { return HasPrefix(section.name, kind); });
   if (found == std::end(kKinds)) {
     throw InputError("{}: [{}] is neither [System_Config.NAME], [Memory_Mode.NAME] nor [Board.NAME]", section.place,
                      section.name);

@@ -184,9 +184,9 @@ std::vector<SourceFile> SelfTestFiles(const std::vector<CompiledProbe>& probes, 
   }
   return {{"carina_self_test.h", fmt::format(kSelfTestHeader, arg("target", TargetMacros(facts)),
                                              arg("count", probes.size()), arg("arena_bytes", arena_bytes))},
-          {"carina_self_test.c",
-           fmt::format("{}{}{}{}\nstatic const struct probe probes[] = {{\n{}}};\n{}", kSelfTestStart,
-                       DriverCallText(facts.fast_scratch_bytes > 0), kSelfTestTypes, definitions, rows, kSelfTestRunner)},
+          {"carina_self_test.c", fmt::format("{}{}{}{}\nstatic const struct probe probes[] = {{\n{}}};\n{}",
+                                             kSelfTestStart, DriverCallText(facts.fast_scratch_bytes > 0),
+                                             kSelfTestTypes, definitions, rows, kSelfTestRunner)},
           {"carina_self_test_main.c", std::string(kSelfTestMain)}};
 }
 

@@ -90,7 +90,9 @@ v1::Comparison Compare(const v1::Report& before, const v1::Report& after, std::o
     add("total_sram_bytes", &v1::Report::total_sram_bytes, allowance);
     add("artifact_bytes", &v1::Report::artifact_bytes, allowance);
   }
-  const auto is_timed = [](const v1::Report& report) { return report.has_time() && report.time().untimed_operators() == 0; };
+  const auto is_timed = [](const v1::Report& report) {
+    return report.has_time() && report.time().untimed_operators() == 0;
+  };
   if (is_timed(before) && is_timed(after) && before.cpu_operators_size() + after.cpu_operators_size() > 0) {
     add("cpu_seconds", [](const v1::Report& report) { return report.time().cpu_seconds(); }, allowance);
     add("total_seconds", [](const v1::Report& report) { return report.time().total_seconds(); }, allowance);

@@ -133,12 +133,14 @@ TEST(Probes, ShowEachUnprovenUseOnEveryNpuThatHasItAndTheirOptionAvoidsIt) {
       const Probe& probe = compiled.probe;
       used.insert(probe.name);
       const Bytes& output = compiled.inference.outputs[0];
-      EXPECT_GT(std::set<uint8_t>(output.begin(), output.end()).size(), probe.name == "compare" ? 1U : 4U) << probe.name;
+      EXPECT_GT(std::set<uint8_t>(output.begin(), output.end()).size(), probe.name == "compare" ? 1U : 4U)
+          << probe.name;
       if (!probe.use) continue;
       shown.insert(*probe.use);
-      CompileOptions avoiding{.target = system.target, .sram_budget_bytes = compiled.options.sram_budget_bytes, .budget_is_advisory = true};
-      (probe.pass.empty() ? avoiding.cpu_operator_types : avoiding.disabled_passes) = {
-          probe.pass.empty() ? probe.operator_type : probe.pass};
+      CompileOptions avoiding{
+          .target = system.target, .sram_budget_bytes = compiled.options.sram_budget_bytes, .budget_is_advisory = true};
+      (probe.pass.empty() ? avoiding.cpu_operator_types
+                          : avoiding.disabled_passes) = {probe.pass.empty() ? probe.operator_type : probe.pass};
       EXPECT_FALSE(UsesIn(Compile(probe.model, avoiding, executor).artifact).contains(*probe.use))
           << probe.name << " on " << accelerator.name;
     }
