@@ -18,7 +18,7 @@ double ExtentOf(const tflite::Tensor& tensor, int axis) {
 }
 
 // The operand whose type decides which code runs.
-const tflite::Tensor& DataOf(const Operands& node) {
+const tflite::Tensor& TypedOperandOf(const Operands& node) {
   if (node.Is("TRANSPOSE_CONV")) return node.input(2);
   if (node.Is("SPLIT SELECT_V2 FILL EMBEDDING_LOOKUP ASSIGN_VARIABLE")) return node.input(1);
   return node.Is("READ_VARIABLE VAR_HANDLE") ? node.output() : node.input(0);
@@ -27,14 +27,14 @@ const tflite::Tensor& DataOf(const Operands& node) {
 std::string FormOf(const Operands& node) {
   const bool is_binary = node.Is("ADD SUB MUL DIV MAXIMUM MINIMUM SQUARED_DIFFERENCE");
   if (node.Is("CALL_ONCE")) return "";
-  return std::string(NameOf(DataOf(node).type)) +
+  return std::string(NameOf(TypedOperandOf(node).type)) +
          (is_binary && node.input(0).shape != node.input(1).shape ? " broadcast" : "");
 }
 
 // The elements that it makes, or for an operator that reads all of its data to make fewer, those that it reads.
 double ElementsOf(const Operands& node) {
   if (node.Is("MEAN SUM REDUCE_MAX REDUCE_MIN ARG_MAX ARG_MIN ASSIGN_VARIABLE") || node.op.name().starts_with("Signal"))
-    return ElementsOf(DataOf(node));
+    return ElementsOf(TypedOperandOf(node));
   if (node.Is(tflite::kDetectionOperator)) return ExtentOf(node.input(0), 1);  // Its boxes.
   double elements = 0;
   for (size_t k = 0; k < node.op.outputs.size(); ++k) elements += ElementsOf(node.output(k));
