@@ -94,6 +94,20 @@ test("keeps markup in a tensor's name as text", async ({ page, server }) => {
   await expect(page.locator("main img")).toHaveCount(0);
 });
 
+test("shows the CPU's time on a board, and a lower bound without one", async ({ page, server }) => {
+  const latency = page.getByRole("group", { name: "Latency" });
+  const open = async (target: string): Promise<void> => {
+    server.shell(`carina compile example.tflite --cpu-operator SOFTMAX --json ${target} --server ${server.address}`);
+    const { jobs } = (await (await page.request.get(`${server.url}api/v1/jobs`)).json()) as { jobs: { id: string }[] };
+    await page.goto(`${server.url}#/jobs/${jobs[0]?.id}`);
+  };
+  await open("--board himax-we2");
+  await expect(latency).toContainText(/NPU [\d.]+ .s, CPU [\d.]+ .s/);
+  await expect(page.getByText(/SOFTMAX · about/)).toBeVisible();
+  await open("-a u55-64");
+  await expect(latency).toContainText("≥");
+});
+
 test("explores every NPU and marks what fits", async ({ page, server }) => {
   await page.goto(`${server.url}#/explore`);
   await page.getByRole("button", { name: "Try the example" }).click();
