@@ -24,9 +24,9 @@ VERSION = re.findall(r"project\(Carina VERSION (\S+)", Path("CMakeLists.txt").re
 
 def build_with_cmake() -> Path:
     """Returns the folder whose `bin` holds the programs."""
-    build, stage = str(WORK / "cmake"), WORK / "stage"
+    build, stage = "build-command-line", WORK / "stage"
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count() or 1)
-    configure = ["cmake", "--preset", "command-line", "-B", build, *shlex.split(os.environ.get("CMAKE_ARGS", ""))]
+    configure = ["cmake", "--preset", "command-line", *shlex.split(os.environ.get("CMAKE_ARGS", ""))]
     try:
         subprocess.run(configure, check=True)
     except (OSError, subprocess.CalledProcessError) as error:
