@@ -12,7 +12,10 @@ build_packages=(
   libprotobuf-dev:google/protobuf/message.h libre2-dev:- libsqlite3-dev:sqlite3.h libssl-dev:openssl/ssl.h
   prometheus-cpp-dev:prometheus/registry.h zlib1g-dev:zlib.h
 )
-test_packages=(chromium curl gcc-arm-none-eabi libnewlib-arm-none-eabi openssl prometheus:promtool python3 python3-numpy:- redis-server)
+test_packages=(
+  chromium curl gcc-arm-none-eabi:arm-none-eabi-gcc libnewlib-arm-none-eabi:- openssl
+  prometheus:promtool python3 python3-numpy:- redis-server
+)
 clang_packages=(clang-19 libclang-rt-19-dev:-)
 lint_packages=(clang-format-19 clang-tidy-19 jq shellcheck)
 
