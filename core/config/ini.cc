@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/locale/encoding_utf.hpp>
 #include <ranges>
 
 #include "core/base/error.h"
@@ -17,6 +18,16 @@ constexpr size_t kMaxSections = 1000;
 std::string_view Trim(std::string_view text, std::string_view marks = " \t") {
   const size_t begin = text.find_first_not_of(marks);
   return begin == std::string_view::npos ? "" : text.substr(begin, text.find_last_not_of(marks) + 1 - begin);
+}
+
+// `bytes` start with the byte-order mark.
+std::string Utf8OfUtf16(std::string_view bytes) {
+  const size_t high = bytes[0] == '\xFE' ? 0 : 1;
+  std::u16string units(bytes.size() / 2, 0);
+  for (size_t i = 0; i < units.size(); ++i) {
+    units[i] = static_cast<uint8_t>(bytes[2 * i + high]) << 8 | static_cast<uint8_t>(bytes[2 * i + 1 - high]);
+  }
+  return boost::locale::conv::utf_to_utf<char>(units);
 }
 
 size_t OpenSection(std::vector<IniSection>& sections, std::string_view line, const std::string& place) {
@@ -45,8 +56,7 @@ void AddValue(IniSection& section, std::string_view line, const std::string& pla
 }  // namespace
 
 std::string WithoutInvisibles(std::string text) {
-  // The grammar is ASCII and UTF-8 has none of these bytes, so this is all that UTF-16 needs.
-  std::erase_if(text, [](unsigned char byte) { return byte == 0 || byte >= 0xFE; });
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = Utf8OfUtf16(text);
   boost::erase_all(text, "\uFEFF");
   boost::replace_all(text, "\u00A0", " ");
   boost::replace_all(text, "\r\n", "\n");
@@ -57,6 +67,9 @@ std::string WithoutInvisibles(std::string text) {
 std::vector<IniSection> ParseIni(const ConfigFile& file) {
   if (file.text.size() > kMaxFileBytes) throw InputError("{}: a configuration file may hold 1 MiB at most", file.name);
   const std::string text = WithoutInvisibles(file.text);
+  if (text.find('\0') != std::string::npos) {
+    throw InputError("{} is not text in UTF-8, or in UTF-16 with a byte-order mark; save it as UTF-8", file.name);
+  }
   std::vector<IniSection> sections;
   size_t current = 0;
   int number = 0;

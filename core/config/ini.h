@@ -27,7 +27,7 @@ struct IniSection {
   std::string file;  // The name of the first file that has it.
 };
 
-// Text without what editors add and do not show: byte-order marks, no-break spaces and other line ends than LF.
+// Text as UTF-8, if it was UTF-16, and without byte-order marks, no-break spaces or other line ends than LF.
 std::string WithoutInvisibles(std::string text);
 
 // Reads the sections of one file, in order; one that comes twice is joined. Takes `=` and `:`, `;` and `#` comments

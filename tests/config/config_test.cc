@@ -88,6 +88,24 @@ TEST(Config, ReadsFilesAsPeopleWriteThem) {
   for (const auto& form : forms) EXPECT_EQ(ValuesOf(ResolveTexts(form)), ValuesOf(ResolveTexts({clean}))) << form[0];
 }
 
+TEST(Config, ReadsUtf16InAnyScriptAndEitherByteOrder) {
+  // U+4E00 has a zero byte, U+0A0A two line feeds, and the last letter takes two units.
+  const std::u16string_view text = u"\uFEFF[Board.плата]\r\ndescription = 一号 \u0A0A \U00020BB7\r\n";
+  std::string little_endian, big_endian;
+  for (const char16_t unit : text) {
+    const auto low = static_cast<char>(unit), high = static_cast<char>(unit >> 8);
+    little_endian += {low, high};
+    big_endian += {high, low};
+  }
+  for (const std::string& bytes : {little_endian, big_endian}) {
+    const IniSection section = ParseIni({"board.ini", bytes}).at(0);
+    EXPECT_EQ(section.name, "Board.плата");
+    EXPECT_EQ(section.values.at("description").text, "一号 \u0A0A \U00020BB7");
+  }
+  const ConfigFile unmarked{"board.ini", little_endian.substr(2)};
+  EXPECT_THAT([&] { ParseIni(unmarked); }, ThrowsMessage<InputError>(HasSubstr("save it as UTF-8")));
+}
+
 TEST(Config, NamesTheFileLineAndKeyAtFault) {
   const std::vector<std::array<std::string, 3>> cases = {
       {Edited("Sram_read_latency", "Sram_read_latncy"), "board.ini:5", "did you mean 'Sram_read_latency'?"},
