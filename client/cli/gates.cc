@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/error.h"
 #include "core/config/quantity.h"
 #include "proto/convert/report.h"
 
@@ -11,9 +12,7 @@ namespace {
 // Each of these says what a figure leaves out, or is empty if the figure is whole.
 
 std::string MissingFromLatency(const v1::Report& report) {
-  // A server of an earlier version estimates no CPU operator.
-  if (const int count = report.has_time() ? report.time().untimed_operators() : report.cpu_operators_size();
-      count > 0) {
+  if (const int count = report.time().untimed_operators(); count > 0) {
     return fmt::format("the time of {} operator{} on the CPU{}{}", count, count == 1 ? "" : "s",
                        report.target().cpu().empty() ? ", whose core only --board gives" : "",
                        report.npu_runs() > 0 ? "; --max-npu-latency judges the NPU's share alone" : "");
@@ -41,6 +40,10 @@ void Gates::Declare(Flags& flags) {
 
 std::vector<std::string> Gates::Misses(const v1::Report& report) const {
   if (any()) RequireFigures(report, "a gate");
+  // A figure that is absent reads as 0, which would pass every gate.
+  if (any() && report.has_target() && !report.has_time()) {
+    throw InputError("the server's report lacks the totals that a gate judges; upgrade the server");
+  }
   std::vector<std::string> misses;
   const auto check = [&](std::string_view what, auto value, const auto& limit, std::string_view flag, auto format,
                          const std::string& left_out = "") {
@@ -52,18 +55,14 @@ std::vector<std::string> Gates::Misses(const v1::Report& report) const {
     }
   };
   const auto exact_bytes = [](int64_t bytes) { return FormatCount(bytes) + " bytes"; };
-  // A server of an earlier version sends no totals.
-  const bool lacks_totals = report.has_target() && !report.has_total_sram_bytes();
-  const std::string unreported = lacks_totals ? "what this server does not report" : "";
   const bool is_all_cpu = report.npu_runs() == 0 && !report.cpu_operators().empty();
   check("CPU operators", report.cpu_operators_size(), max_cpu_operators_, "--max-cpu-ops", FormatCount);
   check("latency", report.latency_seconds() + report.time().cpu_seconds(), max_latency_seconds_, "--max-latency",
         FormatSeconds, MissingFromLatency(report));
   check("latency", report.latency_seconds(), max_npu_latency_seconds_, "--max-npu-latency", FormatSeconds,
         is_all_cpu ? "the whole model, which runs on the CPU" : "");
-  check("SRAM", report.total_sram_bytes(), max_sram_bytes_, "--max-sram", exact_bytes,
-        unreported + MissingFromSram(report));
-  check("flash", report.artifact_bytes(), max_flash_bytes_, "--max-flash", exact_bytes, unreported);
+  check("SRAM", report.total_sram_bytes(), max_sram_bytes_, "--max-sram", exact_bytes, MissingFromSram(report));
+  check("flash", report.artifact_bytes(), max_flash_bytes_, "--max-flash", exact_bytes);
   return misses;
 }
 

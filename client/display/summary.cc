@@ -31,8 +31,6 @@ std::string CountByType(const google::protobuf::RepeatedPtrField<v1::OperatorNot
 std::string TimeLines(const v1::Report& report, std::FILE* stream) {
   const std::string npu = FormatSeconds(report.latency_seconds()), cycles = FormatCount(report.cycles()) + " cycles";
   if (report.cpu_operators().empty()) return SummaryLine(stream, "Latency", npu, cycles + ": an estimate");
-  // A server of an earlier version sends the NPU's share alone.
-  if (!report.has_time()) return SummaryLine(stream, "Latency", npu, cycles + ": an estimate, without the CPU's work");
   return SummaryLine(stream, "Latency", TotalTimeText(report.time()), "in all") +
          fmt::format("    NPU    {}, {}: an estimate\n    CPU    {}\n", npu, cycles,
                      Printable(CpuTimeText(report.time(), report.target())));

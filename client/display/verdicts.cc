@@ -18,12 +18,6 @@ std::string ComplaintOf(const v1::Verdict& verdict) {
   return verdict.job().code() != 0 ? verdict.job().message() : fmt::to_string(fmt::join(verdict.misses(), "; "));
 }
 
-// A server of an earlier version sends the NPU's share alone.
-std::string LatencyOf(const v1::Job& job) {
-  if (job.has_time()) return TotalTimeText(job.time());
-  return (job.cpu_operator_count() > 0 ? "at least " : "") + FormatSeconds(job.latency_seconds());
-}
-
 std::string XmlText(const std::string& text) {
   return boost::property_tree::xml_parser::encode_char_entities(Printable(text));
 }
@@ -36,7 +30,7 @@ std::string VerdictTable(const std::string& heading, const Verdicts& verdicts) {
     const v1::Job& job = verdict.job();
     const auto figure = [&](const std::string& text) { return job.code() == 0 ? text : "-"; };
     table.Add({verdict.name(), job.target().memory_mode(),
-               figure(fmt::format("{:g} MHz", job.target().core_clock_hz() / 1e6)), figure(LatencyOf(job)),
+               figure(fmt::format("{:g} MHz", job.target().core_clock_hz() / 1e6)), figure(TotalTimeText(job.time())),
                figure(FormatCount(job.cycles())), figure(FormatBytes(job.total_sram_bytes())),
                figure(FormatBytes(job.artifact_bytes())), figure(std::to_string(job.cpu_operator_count())),
                verdict.passed() ? "ok" : ComplaintOf(verdict)});
@@ -52,13 +46,12 @@ std::string VerdictCsv(const Verdicts& verdicts) {
     const v1::Job& job = verdict.job();
     const v1::Target& target = job.target();
     const auto figure = [&](auto value) { return job.code() == 0 ? fmt::to_string(value) : ""; };
-    const auto time = [&](auto value) { return job.has_time() ? figure(value) : ""; };
     table.Add({verdict.name(), target.accelerator(), target.system_config(), target.memory_mode(),
                target.has_sram_budget_bytes() ? std::to_string(target.sram_budget_bytes()) : "",
                figure(job.latency_seconds()), figure(job.cycles()), figure(job.sram_bytes()), figure(job.flash_bytes()),
                figure(job.cpu_operator_count()), fmt::to_string(verdict.passed()), ComplaintOf(verdict),
-               figure(job.total_sram_bytes()), figure(job.artifact_bytes()), time(job.time().cpu_seconds()),
-               time(job.time().total_seconds()), time(job.time().untimed_operators())});
+               figure(job.total_sram_bytes()), figure(job.artifact_bytes()), figure(job.time().cpu_seconds()),
+               figure(job.time().total_seconds()), figure(job.time().untimed_operators())});
   }
   return table.ToCsv();
 }
