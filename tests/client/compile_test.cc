@@ -130,6 +130,18 @@ TEST_F(CompileVerb, EveryCommandOfTheGuideWorks) {
   EXPECT_THAT(Out(script), AllOf(HasSubstr("Smallest that fits"), HasSubstr("0 failed")));
 }
 
+TEST_F(CompileVerb, EveryCommandOfTheReleasedGuideStillWorks) {
+  EXPECT_THAT(Out(ReadFile(SourceDir() / "tests/client/released_guide.sh")),
+              AllOf(HasSubstr("Smallest that fits"), HasSubstr("2 passed, 0 failed")));
+  for (const char* name : {"model_npu.tflite", "out/hp.tflite", "out/he.tflite", "results.xml", "comment.md"}) {
+    EXPECT_NE(Read(name), "") << name;
+  }
+  EXPECT_THAT(Read("network.h"), AllOf(HasSubstr("NETWORK_ARENA_BYTES"), HasSubstr("NETWORK_OPERATOR_COUNT"),
+                                       HasSubstr("NETWORK_ADD_OPERATORS"), HasSubstr("NETWORK_INPUT0_BYTES"),
+                                       HasSubstr("NETWORK_OUTPUT0_BYTES"), HasSubstr("network_model"),
+                                       HasSubstr("network_test_input0"), HasSubstr("network_test_output0")));
+}
+
 TEST_F(CompileVerb, AnAlreadyCompiledModelPassesNoGate) {
   Out("carina compile m.tflite -o npu.tflite && carina compile npu.tflite -o again.tflite && cmp npu.tflite "
       "again.tflite");
