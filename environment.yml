@@ -22,6 +22,7 @@ dependencies:
   - libhiredis
   - libprotobuf=3.21
   - libsqlite
+  - minizip
   - onnx # For its schema alone.
   - prometheus-cpp
   - zlib

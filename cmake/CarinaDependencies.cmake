@@ -65,6 +65,7 @@ function(carina_import target)
   carina_export(${target} CarinaLibraries)
 endfunction()
 
+carina_import(carina_minizip MODULES minizip)
 carina_import(carina_protobuf MODULES protobuf)
 if(CARINA_GRPC)
   find_program(CARINA_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)

@@ -56,6 +56,20 @@ mend_path_header() {
     "$(x86_64-w64-mingw32-g++-posix -print-file-name=include)/c++/bits/fs_path.h" >"$prefix/include/bits/fs_path.h"
 }
 
+# Debian has zlib for Windows, but not minizip.
+build_minizip_for_windows() {
+  private_apt download libz-mingw-w64-dev
+  dpkg-deb --extract libz-mingw-w64-dev_*.deb zlib
+  cp zlib/usr/x86_64-w64-mingw32/include/*.h "$prefix/include"
+  cp zlib/usr/x86_64-w64-mingw32/lib/libz.a "$prefix/lib"
+  unpack_source minizip
+  install -D -m 644 -t "$prefix/include/minizip" minizip/{ioapi,unzip,zip}.h
+  x86_64-w64-mingw32-gcc-posix -c -O1 -DNOCRYPT -I"$prefix/include" minizip/{ioapi,unzip,zip}.c
+  x86_64-w64-mingw32-ar rcs "$prefix/lib/libminizip.a" {ioapi,unzip,zip}.o
+  mkdir -p "$prefix/lib/pkgconfig"
+  printf '%s\n' 'Name: minizip' 'Description: ZIP archives' 'Version: 1' 'Libs: -lminizip -lz' >"$prefix/lib/pkgconfig/minizip.pc"
+}
+
 # shellcheck disable=SC2016 # These are apt's variables.
 apt-get indextargets --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' 'Origin: Debian' 'Component: main' | sort -u |
   awk '{print "deb " $0} $2 == "bookworm" {print "deb-src " $0}' >sources.list
@@ -69,7 +83,7 @@ case $target in
   linux-aarch64)
     link_header_only_libraries
     build_float_functions aarch64-linux-gnu
-    private_apt download lib{absl,c-ares,flatbuffers,grpc,grpc++,protobuf,re2,ssl}-dev zlib1g-dev
+    private_apt download lib{absl,c-ares,flatbuffers,grpc,grpc++,minizip,protobuf,re2,ssl}-dev zlib1g-dev
     for package in *.deb; do dpkg-deb --extract "$package" root; done
     cp -r root/usr/include/* "$prefix/include"
     cp -r root/usr/include/aarch64-linux-gnu/* "$prefix/include"
@@ -83,6 +97,7 @@ case $target in
     cp -r flatbuffers/include "$prefix"
     x86_64-w64-mingw32-g++-posix -c -O1 -I"$prefix/include" flatbuffers/src/{reflection,util}.cpp
     x86_64-w64-mingw32-ar rcs "$prefix/lib/libflatbuffers.a" reflection.o util.o
+    build_minizip_for_windows
     unpack_source protobuf
     build_with_cmake protobuf -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_C_COMPILER=x86_64-w64-mingw32-gcc-posix \
       -DCMAKE_CXX_COMPILER=x86_64-w64-mingw32-g++-posix -Dprotobuf_{BUILD_TESTS,BUILD_PROTOC_BINARIES,WITH_ZLIB}=OFF

@@ -8,7 +8,7 @@ build_packages=(
   flatbuffers-compiler-dev:flatc protobuf-compiler:protoc protobuf-compiler-grpc:grpc_cpp_plugin
   libbenchmark-dev:benchmark/benchmark.h libboost-dev:boost/version.hpp libc-ares-dev:- libcli11-dev:CLI/App.hpp
   libflatbuffers-dev:flatbuffers/flatbuffers.h libfmt-dev:fmt/core.h libgmock-dev:gmock/gmock.h libgrpc++-dev:grpcpp/grpcpp.h
-  libgtest-dev:gtest/gtest.h libhiredis-dev:hiredis/hiredis.h libonnx-dev:onnx/onnx.proto
+  libgtest-dev:gtest/gtest.h libhiredis-dev:hiredis/hiredis.h libminizip-dev:minizip/zip.h libonnx-dev:onnx/onnx.proto
   libprotobuf-dev:google/protobuf/message.h libre2-dev:- libsqlite3-dev:sqlite3.h libssl-dev:openssl/ssl.h
   prometheus-cpp-dev:prometheus/registry.h zlib1g-dev:zlib.h
 )

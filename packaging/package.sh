@@ -9,8 +9,8 @@ name=carina-$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' "$build/CMakeCache.tx
 stage=$build/stage/$name
 
 # The Debian packages whose code is in the programs.
-bundled=(libboost1.74-dev libc6 libcli11-dev libflatbuffers-dev libfmt-dev libonnx-dev libprotobuf-dev libstdc++-12-dev)
-with_grpc=(libabsl-dev libc-ares-dev libgrpc-dev libre2-dev libssl-dev zlib1g-dev)
+bundled=(libboost1.74-dev libc6 libcli11-dev libflatbuffers-dev libfmt-dev libminizip-dev libonnx-dev libprotobuf-dev libstdc++-12-dev zlib1g-dev)
+with_grpc=(libabsl-dev libc-ares-dev libgrpc-dev libre2-dev libssl-dev)
 # A static program needs no glibc, so a wheel for Linux has the oldest tag that pip still knows everywhere.
 case $target in
   linux-x86_64)

@@ -8,12 +8,12 @@
 
 #include "client/cli/tensor_arguments.h"
 #include "client/display/terminal.h"
-#include "core/check/verify/numpy_files.h"
 #include "core/check/verify/runtime.h"
 #include "core/check/verify/tensor_files.h"
 #include "core/config/ini.h"
 #include "core/config/quantity.h"
 #include "core/config/spelling.h"
+#include "core/formats/npz/npy.h"
 #include "os/files.h"
 #include "proto/convert/text.h"
 
@@ -83,8 +83,8 @@ Bytes QuantisedBytes(const Reals& reals, const DeclaredTensor& declared) {
 std::pair<std::vector<Bytes>, DeclaredTensor> ReadSamples(const std::string& path, DeclaredTensor tensor) {
   const MappedFile file(path);
   return InFile(path, [&] {
-    const bool holds_floats = verify::IsNpy(file.bytes()) ? verify::ReadNpy(file.bytes()).dtype == "<f4"
-                                                          : std::ssize(file.bytes()) == 4 * tensor.elements();
+    const bool holds_floats =
+        IsNpy(file.bytes()) ? ReadNpy(file.bytes()).dtype == "<f4" : std::ssize(file.bytes()) == 4 * tensor.elements();
     if (holds_floats && tensor.is_quantized() && BitsOf(tensor.type) < 32) {
       tensor.type = ElementType::kFloat32;
       tensor.quantization = {};
@@ -96,7 +96,7 @@ std::pair<std::vector<Bytes>, DeclaredTensor> ReadSamples(const std::string& pat
 std::vector<int64_t> ReadLabels(const std::string& path) {
   const MappedFile file(path);
   return InFile(path, [&] {
-    if (verify::IsNpy(file.bytes())) return verify::ReadIntegers(file.bytes());
+    if (IsNpy(file.bytes())) return verify::ReadIntegers(file.bytes());
     std::vector<int64_t> labels;
     std::istringstream words(WithoutInvisibles(std::string(TextOf(file.bytes()))));
     for (std::string word; words >> word;) labels.push_back(ParseCount(word));

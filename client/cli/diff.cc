@@ -5,9 +5,9 @@
 #include "client/cli/verb.h"
 #include "client/display/comparison.h"
 #include "client/display/terminal.h"
-#include "core/check/verify/numpy_files.h"
 #include "core/config/ini.h"
 #include "core/config/quantity.h"
+#include "core/formats/npz/npz.h"
 #include "core/formats/tflite/file.h"
 #include "os/files.h"
 #include "proto/convert/compare.h"
@@ -43,7 +43,7 @@ struct Side {
         FromJson(ValidUtf8(WithoutInvisibles(std::string(text))), report.emplace(), UnknownFields::kIgnore);
         if (!report->has_target()) throw InputError("this JSON is not a report of 'carina compile'");
       });
-    } else if (tflite::IsTflite(file.bytes()) || verify::IsNpz(file.bytes())) {
+    } else if (tflite::IsTflite(file.bytes()) || IsNpz(file.bytes())) {
       artifact = InSide(path, [&] { return verify::LoadArtifact(file.bytes()); });
       if (!IsCompiled(*artifact)) artifact.reset();
     }

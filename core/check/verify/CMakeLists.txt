@@ -1,1 +1,1 @@
-carina_library(verify carina_frontend carina_rules)
+carina_library(verify carina_frontend carina_npz carina_rules)

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,6 +42,8 @@ struct Artifact {
   // Of a raw file: one NPU operator, with tensors of signed integers and no quantisation.
   tflite::Model model;
   std::optional<Source> source;  // For the CPU operators of a .tflite file.
+  // Of a raw file: its arrays, into which NpuOperator::constants points.
+  std::shared_ptr<const std::map<std::string, Bytes>> raw_arrays;
   std::vector<PlannedSubgraph> subgraphs;
   const Accelerator* accelerator = nullptr;  // Null if nothing runs on the NPU.
   int64_t arena_bytes = 0;                   // Of the planned tensors.

@@ -5,7 +5,8 @@
 #include "core/base/math.h"
 #include "core/check/sim/fault.h"
 #include "core/check/verify/artifact.h"
-#include "core/check/verify/numpy_files.h"
+#include "core/formats/npz/npy.h"
+#include "core/formats/npz/npz.h"
 #include "core/formats/tflite/file.h"
 
 namespace carina::verify {
@@ -13,7 +14,7 @@ namespace {
 
 class RawReader {
  public:
-  explicit RawReader(ByteView file) : arrays_(ReadNpz(file)) {}
+  explicit RawReader(ByteView file) : arrays_(std::make_shared<std::map<std::string, Bytes>>(ReadNpz(file))) {}
 
   Artifact Read() && {
     npu_ = {ParsePayload(Array("cmd_data").data), Array("weight_data").data};
@@ -27,6 +28,7 @@ class RawReader {
     for (const PlacedTensor& input : npu_.inputs) op.inputs.push_back(input.tensor);
 
     Artifact artifact{.format = ArtifactFormat::kRaw,
+                      .raw_arrays = arrays_,
                       .accelerator = npu_.payload.accelerator,
                       .arena_bytes = npu_.region_bytes[isa::kScratchRegion]};
     artifact.model.subgraphs.push_back(std::move(graph_));
@@ -37,8 +39,8 @@ class RawReader {
 
  private:
   NumpyArray Array(const std::string& key) const {
-    const auto found = arrays_.find(key);
-    if (found == arrays_.end()) throw InputError("the .npz file has no '{}', so it is no compiled model", key);
+    const auto found = arrays_->find(key);
+    if (found == arrays_->end()) throw InputError("the .npz file has no '{}', so it is no compiled model", key);
     return ReadNpy(found->second);
   }
 
@@ -96,7 +98,7 @@ class RawReader {
     return {region, bytes};
   }
 
-  std::map<std::string, ByteView> arrays_;
+  std::shared_ptr<const std::map<std::string, Bytes>> arrays_;
   tflite::Subgraph graph_;
   PlannedSubgraph plan_;
   NpuOperator npu_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/check/verify/numpy_files.h"
+#include "core/formats/npz/npy.h"
 
 namespace carina::verify {
 namespace {

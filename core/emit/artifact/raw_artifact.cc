@@ -6,6 +6,7 @@
 #include "core/base/tensor.h"
 #include "core/emit/artifact/artifacts.h"
 #include "core/emit/artifact/payload.h"
+#include "core/formats/npz/npy.h"
 #include "core/formats/npz/npz.h"
 
 namespace carina {
@@ -70,14 +71,16 @@ class RawWriter {
     std::vector<int> variables = run_.inputs;
     std::erase_if(variables, [&](int tensor) { return !source_.tensors[tensor].is_variable; });
     AddTensors("variable", variables, kScratch);
-    return std::move(npz_).Finish();
+    return WriteNpz(entries_);
   }
 
  private:
-  void AddString(std::string_view key, ByteView data) { npz_.Add(key, fmt::format("|S{}", data.size()), {}, data); }
+  void Add(std::string_view key, const NumpyArray& array) { entries_.push_back({std::string(key), WriteNpy(array)}); }
+
+  void AddString(std::string_view key, ByteView data) { Add(key, {fmt::format("|S{}", data.size()), {}, data}); }
 
   void AddInts(std::string_view key, const Shape& shape, const std::vector<int64_t>& values) {
-    npz_.Add(key, "<i8", shape, AsBytes(values));
+    Add(key, {"<i8", shape, AsBytes(values)});
   }
 
   void AddMemory(const std::string& name, int64_t bytes, int64_t region) {
@@ -110,14 +113,14 @@ class RawWriter {
     AddInts(kind + "_region", {count}, std::vector<int64_t>(count, region));
     AddInts(kind + "_offset", {count}, offsets);
     const std::string pickle = PickledArray(tensors.size(), "O", "(" + quantizations + "l") + ".";
-    npz_.Add(kind + "_quantization", "|O", {count}, Bytes(pickle.begin(), pickle.end()));
+    Add(kind + "_quantization", {"|O", {count}, Bytes(pickle.begin(), pickle.end())});
   }
 
   const Module::Function& source_;
   const CompiledModel& model_;
   const CompiledSubgraph& compiled_;
   const NpuRun& run_;
-  NpzWriter npz_;
+  std::vector<NpzEntry> entries_;
 };
 
 }  // namespace

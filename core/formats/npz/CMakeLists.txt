@@ -1,1 +1,2 @@
 carina_library(npz carina_base)
+target_link_libraries(carina_npz PRIVATE carina_minizip)

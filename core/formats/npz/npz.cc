@@ -1,70 +1,127 @@
 #include "core/formats/npz/npz.h"
 
-#include <boost/crc.hpp>
+#include <minizip/unzip.h>
+#include <minizip/zip.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
 
 #include "core/base/error.h"
-#include "core/base/math.h"
 
 namespace carina {
 namespace {
 
-template <typename... Fields>
-void AppendFields(Bytes& to, Fields... fields) {
-  (Append(to, {reinterpret_cast<const uint8_t*>(&fields), sizeof fields}), ...);
-}
+// Stands in for the file that minizip would open.
+struct MemoryFile {
+  using Count = unsigned long;  // As minizip has it.
 
-void AppendText(Bytes& to, std::string_view text) { to.insert(to.end(), text.begin(), text.end()); }
+  ByteView bytes;
+  Bytes* storage = nullptr;  // Where `bytes` lie, if the file is being written.
+  size_t position = 0;
 
-Bytes NpyFile(std::string_view dtype, const std::vector<int64_t>& shape, ByteView data) {
-  constexpr int64_t kPreambleBytes = 10, kAlignment = 64;
-  std::string sizes;
-  for (const int64_t size : shape) sizes += fmt::format("{},", size);
-  std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", dtype, sizes);
-  header.resize(RoundUp(kPreambleBytes + std::ssize(header) + 1, kAlignment) - kPreambleBytes, ' ');
-  header.back() = '\n';
-  Bytes file;
-  AppendText(file, "\x93NUMPY");
-  AppendFields(file, uint8_t{1}, uint8_t{0}, static_cast<uint16_t>(header.size()));
-  AppendText(file, header);
-  Append(file, data);
-  return file;
+  static MemoryFile& Of(void* stream) { return *static_cast<MemoryFile*>(stream); }
+
+  static Count Read(void* /*opaque*/, void* stream, void* to, Count size) {
+    MemoryFile& file = Of(stream);
+    const size_t count = std::min<size_t>(size, file.bytes.size() - file.position);
+    std::ranges::copy(file.bytes.subspan(file.position, count), static_cast<uint8_t*>(to));
+    file.position += count;
+    return count;
+  }
+
+  static Count Write(void* /*opaque*/, void* stream, const void* from, Count size) {
+    MemoryFile& file = Of(stream);
+    file.storage->resize(std::max<size_t>(file.storage->size(), file.position + size));
+    std::copy_n(static_cast<const uint8_t*>(from), size, file.storage->data() + file.position);
+    file.bytes = *file.storage;
+    file.position += size;
+    return size;
+  }
+
+  static long Seek(void* /*opaque*/, void* stream, ZPOS64_T offset, int origin) {
+    MemoryFile& file = Of(stream);
+    if (origin == ZLIB_FILEFUNC_SEEK_CUR) offset += file.position;
+    if (origin == ZLIB_FILEFUNC_SEEK_END) offset += file.bytes.size();
+    if (offset > file.bytes.size()) return -1;
+    file.position = offset;
+    return 0;
+  }
+
+  zlib_filefunc64_def Functions() {
+    return {.zopen64_file = [](void* opaque, const void*, int) { return opaque; },
+            .zread_file = Read,
+            .zwrite_file = Write,
+            .ztell64_file = [](void*, void* stream) -> ZPOS64_T { return Of(stream).position; },
+            .zseek64_file = Seek,
+            .zclose_file = [](void*, void*) { return 0; },
+            .zerror_file = [](void*, void*) { return 0; },
+            .opaque = this};
+  }
+};
+
+void RequireIntact(bool is_intact) {
+  if (!is_intact) throw InputError("the .npz file is damaged or cut short");
 }
 
 }  // namespace
 
-void NpzWriter::Add(std::string_view key, std::string_view dtype, const std::vector<int64_t>& shape, ByteView data) {
-  constexpr uint32_t kFileTag = 0x04034B50, kEntryTag = 0x02014B50;
-  constexpr uint16_t kZipVersion = 20, kNone = 0, kFirstOf1980 = 0x21;
-  const Bytes file = NpyFile(dtype, shape, data);
-  const std::string name = std::string(key) + ".npy";
-  boost::crc_32_type crc;
-  crc.process_bytes(file.data(), file.size());
-  const auto size = static_cast<uint32_t>(file.size());
-  // The version needed, flags, method, time, date, checksum, both sizes, and the lengths of the name and the extras.
-  Bytes facts;
-  AppendFields(facts, kZipVersion, kNone, kNone, kNone, kFirstOf1980, static_cast<uint32_t>(crc.checksum()), size, size,
-               static_cast<uint16_t>(name.size()), kNone);
-
-  AppendFields(directory_, kEntryTag, kZipVersion);
-  Append(directory_, facts);
-  AppendFields(directory_, kNone, kNone, kNone, uint32_t{0}, static_cast<uint32_t>(files_.size()));
-  AppendText(directory_, name);
-
-  AppendFields(files_, kFileTag);
-  Append(files_, facts);
-  AppendText(files_, name);
-  Append(files_, file);
-  ++count_;
+bool IsNpz(ByteView file) {
+  constexpr std::array<uint8_t, 4> kZipMagic = {'P', 'K', 3, 4};
+  return file.size() >= kZipMagic.size() && std::ranges::equal(file.first(kZipMagic.size()), kZipMagic);
 }
 
-Bytes NpzWriter::Finish() && {
-  constexpr uint32_t kEndTag = 0x06054B50;
-  if (files_.size() + directory_.size() >= UINT32_MAX) throw InputError("the result is too large: an .npz holds 4 GiB");
-  const auto directory_at = static_cast<uint32_t>(files_.size());
-  Append(files_, directory_);
-  AppendFields(files_, kEndTag, uint32_t{0}, count_, count_, static_cast<uint32_t>(directory_.size()), directory_at,
-               uint16_t{0});
-  return std::move(files_);
+std::map<std::string, Bytes> ReadNpz(ByteView file) {
+  MemoryFile memory{.bytes = file};
+  zlib_filefunc64_def functions = memory.Functions();
+  const std::unique_ptr<void, decltype(&unzClose)> closer(unzOpen2_64("memory", &functions), unzClose);
+  unzFile archive = closer.get();
+  RequireIntact(archive != nullptr);
+
+  std::map<std::string, Bytes> arrays;
+  size_t unread_bytes = file.size();  // Entries that overlap could otherwise ask for any amount of memory.
+  for (int status = unzGoToFirstFile(archive); status != UNZ_END_OF_LIST_OF_FILE; status = unzGoToNextFile(archive)) {
+    unz_file_info64 entry{};
+    std::array<char, 256> name{};
+    RequireIntact(status == UNZ_OK && unzGetCurrentFileInfo64(archive, &entry, name.data(), name.size() - 1, nullptr, 0,
+                                                              nullptr, 0) == UNZ_OK);
+    if (entry.compression_method != 0) throw InputError("the .npz file is compressed, as no compiled model is");
+    RequireIntact(entry.uncompressed_size == entry.compressed_size);
+    RequireIntact(entry.uncompressed_size <= unread_bytes && unzOpenCurrentFile(archive) == UNZ_OK);
+    unread_bytes -= entry.uncompressed_size;
+    Bytes npy_file(entry.uncompressed_size);
+    RequireIntact(npy_file.empty() ||
+                  unzReadCurrentFile(archive, npy_file.data(), npy_file.size()) == std::ssize(npy_file));
+    RequireIntact(unzCloseCurrentFile(archive) == UNZ_OK);  // This compares the checksum.
+    const std::string_view key = name.data();
+    arrays.emplace(key.substr(0, key.rfind(".npy")), std::move(npy_file));
+  }
+  return arrays;
+}
+
+Bytes WriteNpz(const std::vector<NpzEntry>& entries) {
+  constexpr size_t kMostBytesAroundAnEntry = 256;
+  size_t most_bytes = kMostBytesAroundAnEntry;
+  for (const NpzEntry& entry : entries)
+    most_bytes += entry.npy_file.size() + 2 * entry.key.size() + kMostBytesAroundAnEntry;
+  if (most_bytes >= UINT32_MAX) throw InputError("the result is too large: an .npz holds 4 GiB");
+  Bytes file;
+  file.reserve(most_bytes);  // So that nothing throws inside minizip, which is C.
+
+  MemoryFile memory{.storage = &file};
+  zlib_filefunc64_def functions = memory.Functions();
+  zipFile archive = zipOpen2_64("memory", APPEND_STATUS_CREATE, nullptr, &functions);
+  CARINA_CHECK(archive != nullptr, "minizip cannot start an archive");
+  const zip_fileinfo first_of_1980{.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
+  const bool is_written = std::ranges::all_of(entries, [&](const NpzEntry& entry) {
+    return zipOpenNewFileInZip(archive, (entry.key + ".npy").c_str(), &first_of_1980, nullptr, 0, nullptr, 0, nullptr,
+                               /*method=*/0, /*level=*/0) == ZIP_OK &&
+           zipWriteInFileInZip(archive, entry.npy_file.data(), entry.npy_file.size()) == ZIP_OK &&
+           zipCloseFileInZip(archive) == ZIP_OK;
+  });
+  const bool is_closed = zipClose(archive, nullptr) == ZIP_OK;
+  CARINA_CHECK(is_written && is_closed, "minizip cannot write the archive");
+  return file;
 }
 
 }  // namespace carina

@@ -2,11 +2,11 @@
 
 #include "core/base/error.h"
 #include "core/check/verify/deployment.h"
-#include "core/check/verify/numpy_files.h"
 #include "core/check/verify/tensor_files.h"
 #include "core/check/verify/verifier.h"
 #include "core/compile.h"
 #include "core/config/config.h"
+#include "core/formats/npz/npy.h"
 #include "core/formats/tflite/builder.h"
 
 namespace carina::verify {
@@ -29,9 +29,7 @@ TEST(TensorFile, IsTheSameRawOrAsNpy) {
 
 // NumPy saves a transposed array so.
 TEST(TensorFile, MayBeColumnMajor) {
-  Bytes file = WriteNpy({"|i1", {2, 3}, Bytes{1, 4, 2, 5, 3, 6}});
-  const std::string_view order = "False,";
-  std::ranges::copy(std::string_view("True, "), std::ranges::search(file, order).begin());
+  const Bytes file = WriteNpy({"|i1", {2, 3}, Bytes{1, 4, 2, 5, 3, 6}, /*column_major=*/true});
   EXPECT_THAT(ReadTensorFile(file, Int8Matrix()), ElementsAre(1, 2, 3, 4, 5, 6));
 }
 

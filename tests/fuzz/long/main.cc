@@ -8,7 +8,7 @@
 #include <map>
 #include <tuple>
 
-#include "core/check/verify/numpy_files.h"
+#include "core/formats/npz/npz.h"
 #include "os/files.h"
 #include "os/flags.h"
 #include "tests/fuzz/models/trial.h"
@@ -40,7 +40,7 @@ void WriteCase(const std::filesystem::path& folder, const Trial& trial) {
   WriteFile(folder / "model.tflite", TextOf(trial.model));
   WriteFile(folder / "options.txt", trial.options + '\n');
   if (!trial.artifact.empty()) {
-    WriteFile(folder / (verify::IsNpz(trial.artifact) ? "artifact.npz" : "artifact.tflite"), TextOf(trial.artifact));
+    WriteFile(folder / (IsNpz(trial.artifact) ? "artifact.npz" : "artifact.tflite"), TextOf(trial.artifact));
   }
   if (trial.inferences.empty()) return;
   // A sample starts from fresh state, as only the first inference does.

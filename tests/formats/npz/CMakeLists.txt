@@ -1,0 +1,1 @@
+carina_test(npz carina_npz)
