@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/base/gain.h"
 #include "core/base/math.h"
 #include "core/base/overloaded.h"
 #include "core/graph/legalise/rules.h"
@@ -15,8 +16,6 @@ namespace {
 
 // The built-in tanh and sigmoid are constant from this magnitude on.
 constexpr int64_t kCurveReach = Pow2(17);
-
-double GainOf(const Scale& scale) { return std::ldexp(static_cast<double>(scale.multiplier), -scale.shift); }
 
 // A magnitude from which on a scaled value gives the same result as any larger one of its sign.
 int64_t ReachOf(const Requant& requant, DataType result) {

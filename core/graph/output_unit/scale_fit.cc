@@ -36,6 +36,4 @@ void ScaleFit::AtLeast(int64_t factor, int64_t bound) {
   if (factor == 0) multipliers_.max = 0;
 }
 
-double GainOf(const Scale& scale) { return std::ldexp(static_cast<double>(scale.multiplier), -scale.shift); }
-
 }  // namespace carina::output_unit

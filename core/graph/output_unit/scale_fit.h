@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "core/base/arithmetic.h"
+#include "core/base/gain.h"
 
 namespace carina::output_unit {
 
@@ -33,7 +34,5 @@ class ScaleFit {
   Bounds levels_;
   Bounds multipliers_{1, INT32_MAX};
 };
-
-double GainOf(const Scale& scale);
 
 }  // namespace carina::output_unit
