@@ -70,6 +70,8 @@ struct LayerReport {
   std::vector<int64_t> block;   // Height, width, depth.
   int run = -1;                 // The command stream that holds it,
   int64_t command_offset = -1;  // and the byte offset there of its first operation.
+  // The earlier layers whose results it reads, and its part in the model's inputs and outputs, by their positions.
+  std::vector<int> reads_layers, reads_inputs, writes_outputs;
 };
 
 // A DMA that brings weights or a table ahead of their layer.

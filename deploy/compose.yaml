@@ -15,7 +15,7 @@ services:
 
   redis:
     image: redis:7.2-alpine
-    command: [--save, "", --maxmemory, 1gb, --maxmemory-policy, allkeys-lru]
+    command: [--save, "", --maxmemory, 1gb, --maxmemory-policy, volatile-ttl]
 
   prometheus:
     image: prom/prometheus:v2.53.0

@@ -153,13 +153,17 @@ void ServerFlags::Declare(Flags& flags) {
                labels_[label.substr(0, mark)] = label.substr(mark + 1);
              },
              true});
+  flags.Switch("--allow-plaintext-tokens", allow_plaintext_tokens_,
+               "Send the token to another machine without TLS, as a proxy or a mesh encrypts");
   flags.Count("--threads", threads_, 0, 1024, "Threads in process (default: one for each core)");
 }
 
 std::unique_ptr<Compiler> ServerFlags::Connect() const {
   if (!is_remote()) return MakeLocalCompiler(threads_);
+  SilenceGrpcLog();
   Connection connection = ConnectionFromEnvironment();
   connection.server = server_;
+  connection.allow_plaintext_tokens = connection.allow_plaintext_tokens || allow_plaintext_tokens_;
   return MakeRemoteCompiler(connection);
 }
 

@@ -62,6 +62,7 @@ class ServerFlags {
 
  private:
   std::string server_;
+  bool allow_plaintext_tokens_ = false;
   int threads_ = 0;
   std::map<std::string, std::string> labels_;
 };

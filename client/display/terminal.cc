@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "core/base/error.h"
@@ -20,12 +19,6 @@ void PrintLabelled(Tint tint, std::string_view label, std::string_view message) 
 std::string Tinted(std::FILE* stream, Tint tint, std::string_view text) {
   if (!os::IsTerminal(stream) || std::getenv("NO_COLOR") != nullptr) return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(tint), text);
-}
-
-std::string Printable(std::string_view text) {
-  std::string printable(text);
-  std::ranges::replace_if(printable, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, '?');
-  return printable;
 }
 
 void PrintError(std::string_view message) { PrintLabelled(Tint::kRed, "error:", message); }

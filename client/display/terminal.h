@@ -4,15 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "proto/convert/text.h"
+
 namespace carina::client {
 
 enum class Tint : uint8_t { kBold = 1, kFaint = 2, kRed = 31, kGreen = 32, kYellow = 33 };
 
 // Coloured if `stream` is a terminal and NO_COLOR is unset.
 std::string Tinted(std::FILE* stream, Tint tint, std::string_view text);
-
-// With '?' for each control character, so that a name from a model cannot command the terminal or forge a line.
-std::string Printable(std::string_view text);
 
 // "error: ...", "warning: ..." and "note: ..." on standard error.
 void PrintError(std::string_view message);

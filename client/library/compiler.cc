@@ -21,18 +21,23 @@ std::string FileNamedBy(const char* variable) {
   return path.empty() ? "" : ReadFile(path);
 }
 
+bool IsOn(const char* variable) {
+  const std::string value = LowerCase(Variable(variable));
+  if (value == "1" || value == "true") return true;
+  if (value.empty() || value == "0" || value == "false") return false;
+  throw InputError("{} is '{}'; write 1 or 0", variable, value);
+}
+
 }  // namespace
 
 Connection ConnectionFromEnvironment() {
-  const std::string tls = LowerCase(Variable("CARINA_TLS"));
-  const bool is_on = tls == "1" || tls == "true";
-  if (!is_on && !tls.empty() && tls != "0" && tls != "false") throw InputError("CARINA_TLS is '{}'; write 1 or 0", tls);
   return {.server = Variable("CARINA_SERVER"),
           .token = Variable("CARINA_TOKEN"),
-          .tls = is_on,
+          .tls = IsOn("CARINA_TLS"),
           .tls_ca = FileNamedBy("CARINA_TLS_CA"),
           .tls_certificate = FileNamedBy("CARINA_CLIENT_CERT"),
-          .tls_key = FileNamedBy("CARINA_CLIENT_KEY")};
+          .tls_key = FileNamedBy("CARINA_CLIENT_KEY"),
+          .allow_plaintext_tokens = IsOn("CARINA_ALLOW_PLAINTEXT_TOKENS")};
 }
 
 std::unique_ptr<Compiler> MakeCompiler(const Connection& connection, int threads) {

@@ -59,10 +59,16 @@ struct Connection {
   std::string tls_ca, tls_certificate, tls_key;  // PEM text. Any of them implies `tls`.
   // For how long a call is retried: while no server has ever answered, after one has, and while one says it is busy.
   std::chrono::milliseconds connect_patience{2'000}, outage_patience{30'000}, busy_patience{300'000};
+  // A silent server is pinged this often, and is given up if it takes as long again to answer.
+  std::chrono::milliseconds keep_alive{20'000};
+  // Sends the token beyond this machine without TLS, because a proxy or a mesh encrypts.
+  bool allow_plaintext_tokens = false;
+
+  bool uses_tls() const { return tls || !tls_ca.empty() || !tls_certificate.empty(); }
 };
 
-// From CARINA_SERVER, CARINA_TOKEN, CARINA_TLS and the files that CARINA_TLS_CA, CARINA_CLIENT_CERT and
-// CARINA_CLIENT_KEY name. Throws InputError.
+// From CARINA_SERVER, CARINA_TOKEN, CARINA_TLS, CARINA_ALLOW_PLAINTEXT_TOKENS and the files that CARINA_TLS_CA,
+// CARINA_CLIENT_CERT and CARINA_CLIENT_KEY name. Throws InputError.
 Connection ConnectionFromEnvironment();
 
 // `threads` of 0 means one for each core.
@@ -70,6 +76,10 @@ std::unique_ptr<Compiler> MakeLocalCompiler(int threads = 0);
 
 // Sends a model only if the server lacks it, retries with back-off, and checks each artifact against its digest.
 std::unique_ptr<Compiler> MakeRemoteCompiler(const Connection& connection);
+
+// gRPC writes to standard error of faults that the compiler's errors explain better. This ends that for the whole
+// process.
+void SilenceGrpcLog();
 
 // Remote if the connection names a server.
 std::unique_ptr<Compiler> MakeCompiler(const Connection& connection, int threads = 0);

@@ -11,4 +11,6 @@ std::unique_ptr<Compiler> MakeRemoteCompiler(const Connection& connection) {
                     connection.server);
 }
 
+void SilenceGrpcLog() {}
+
 }  // namespace carina::client

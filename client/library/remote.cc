@@ -1,7 +1,9 @@
 #include <absl/synchronization/mutex.h>
+#include <grpc/support/log.h>
 #include <grpcpp/grpcpp.h>
 
 #include <atomic>
+#include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <condition_variable>
 #include <map>
@@ -9,7 +11,9 @@
 
 #include "carina/v1/compiler.grpc.pb.h"
 #include "client/library/compiler.h"
+#include "client/library/tls_probe.h"
 #include "core/config/quantity.h"
+#include "core/config/spelling.h"
 #include "os/files.h"
 #include "proto/convert/digest.h"
 #include "proto/convert/text.h"
@@ -21,6 +25,7 @@ using std::chrono::milliseconds;
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kMaxInlineBytes = 2 * kChunkBytes;
+constexpr size_t kUploadPieceBytes = 256 << 10;  // A slow line must bring one within the server's patience.
 // Without a shared store, an upload reaches one replica and the next call another. So try a few after each upload.
 constexpr int kMissesPerUpload = 4, kMaxMisses = 16;
 constexpr std::chrono::seconds kMostChargedForAttempt(2);
@@ -34,13 +39,31 @@ std::shared_ptr<grpc::Channel> OpenChannel(const Connection& connection) {
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
-  const bool tls = connection.tls || !connection.tls_ca.empty() || !connection.tls_certificate.empty();
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, static_cast<int>(connection.keep_alive.count()));
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, static_cast<int>(connection.keep_alive.count()));
+  // By default the pings end after two, unless the client sends data, which it does not during a job.
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   const auto credentials =
-      tls ? grpc::SslCredentials({connection.tls_ca, connection.tls_key, connection.tls_certificate})
-          : grpc::InsecureChannelCredentials();
+      connection.uses_tls() ? grpc::SslCredentials({connection.tls_ca, connection.tls_key, connection.tls_certificate})
+                            : grpc::InsecureChannelCredentials();
   const bool is_list = connection.server.find(',') != std::string::npos && std::isdigit(connection.server[0]) != 0;
   return grpc::CreateCustomChannel((is_list ? "ipv4:" : "") + connection.server, credentials, arguments);
+}
+
+// The HOST:PORT of each address in a gRPC target. None for a socket in the file system.
+std::vector<std::string> AddressesOf(const std::string& server) {
+  std::vector<std::string> addresses;
+  if (server.starts_with("unix:") || server.starts_with("unix-abstract:")) return addresses;
+  const bool has_scheme = server.starts_with("ipv4:") || server.starts_with("ipv6:") || server.starts_with("dns:");
+  const size_t start = std::max<size_t>(server.rfind('/') + 1, has_scheme ? server.find(':') + 1 : 0);
+  boost::split(addresses, server.substr(start), [](char letter) { return letter == ','; });
+  return addresses;
+}
+
+bool IsOnThisMachine(const std::string& address) {
+  const std::string host = LowerCase(address.substr(0, address.ends_with(']') ? address.size() : address.rfind(':')));
+  const bool is_number = host.find_first_not_of("0123456789.") == std::string::npos;
+  return host == "localhost" || host == "[::1]" || (is_number && host.starts_with("127."));
 }
 
 // One attempt at one RPC.
@@ -92,6 +115,14 @@ class RemoteCompiler : public Compiler {
     boost::trim(connection_.token);
     if (!std::ranges::all_of(connection_.token, [](char letter) { return letter > ' ' && letter <= '~'; })) {
       throw StatusError(Code::kUnauthenticated, "the token has a space or a character outside ASCII");
+    }
+    const bool is_safe = connection_.uses_tls() || connection_.allow_plaintext_tokens ||
+                         std::ranges::all_of(AddressesOf(connection_.server), IsOnThisMachine);
+    if (!connection_.token.empty() && !is_safe) {
+      throw StatusError(Code::kUnauthenticated,
+                        "the token would go to {} in the clear: set CARINA_TLS=1, or pass --allow-plaintext-tokens if "
+                        "a proxy or a mesh encrypts",
+                        connection_.server);
     }
   }
 
@@ -156,8 +187,8 @@ class RemoteCompiler : public Compiler {
     const auto stream = stub_->UploadModel(attempt.context(), &response);
     v1::UploadModelRequest piece;
     piece.set_total_bytes(std::ssize(request.model));
-    for (size_t offset = 0; offset < request.model.size(); offset += kChunkBytes) {
-      piece.set_chunk(std::string(TextOf(request.model).substr(offset, kChunkBytes)));
+    for (size_t offset = 0; offset < request.model.size(); offset += kUploadPieceBytes) {
+      piece.set_chunk(std::string(TextOf(request.model).substr(offset, kUploadPieceBytes)));
       if (!stream->Write(piece)) break;
     }
     stream->WritesDone();
@@ -208,7 +239,10 @@ class RemoteCompiler : public Compiler {
 
   StatusError Explained(const StatusError& error) const {
     if (error.code() != Code::kUnavailable) return error;
-    return {error.code(), "the server at {} is unavailable: {}", connection_.server, error.what()};
+    const std::vector<std::string> addresses = AddressesOf(connection_.server);
+    const std::string fault = answered_ || addresses.empty() ? "" : TlsFaultAt(addresses.front(), connection_);
+    return {error.code(), "the server at {} is unavailable: {}", connection_.server,
+            fault.empty() ? error.what() : fault};
   }
 
   Connection connection_;
@@ -221,6 +255,10 @@ class RemoteCompiler : public Compiler {
 
 std::unique_ptr<Compiler> MakeRemoteCompiler(const Connection& connection) {
   return std::make_unique<RemoteCompiler>(connection);
+}
+
+void SilenceGrpcLog() {
+  if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
 }
 
 }  // namespace carina::client

@@ -11,8 +11,6 @@
 namespace carina::vela {
 namespace {
 
-using client::Printable;
-
 constexpr double kKilo = 1 << 10, kMega = 1 << 20, kGiga = 1 << 30;
 
 class Console {

@@ -11,13 +11,13 @@ namespace {
 
 // A CSV cell that also cannot end the CDATA block around it.
 std::string Quoted(std::string_view text) {
-  std::string cell = boost::replace_all_copy(client::Printable(text), "\"", "\"\"");
+  std::string cell = boost::replace_all_copy(Printable(text), "\"", "\"\"");
   boost::replace_all(cell, "]]>", "]]]]><![CDATA[>");
   return '"' + cell + '"';
 }
 
 std::string AttributeText(std::string_view text) {
-  std::string escaped = client::Printable(text);
+  std::string escaped = Printable(text);
   for (const auto& [mark, entity] : {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {"\"", "&quot;"}}) {
     boost::replace_all(escaped, mark, entity);
   }

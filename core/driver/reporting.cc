@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -70,6 +72,40 @@ class SubgraphReporter {
         layer.cascade = group.stripes.size() > 1 ? cascade : -1;
         layer.stripes = std::max<int64_t>(stripes[step - group.steps.begin], 1);
       }
+    }
+  }
+
+  // The two lists are empty but for the entry, whose inputs and outputs the report has.
+  void AddConnections(std::span<const int> inputs, std::span<const int> outputs) {
+    const auto positions = [](std::span<const int> tensors) {
+      std::map<int, int> by_tensor;
+      for (int k = 0; k < std::ssize(tensors); ++k) by_tensor.emplace(tensors[k], k);
+      return by_tensor;
+    };
+    const std::map<int, int> input_of = positions(inputs), output_of = positions(outputs);
+    // A staged copy stands for its port, whether or not the schedule makes it.
+    const auto original = [&](npu::BufferId id) { return program_[id].staged_port.value_or(id); };
+    constexpr size_t kMaxWriters = 16;
+    std::map<npu::BufferId, std::deque<int>> writers;
+    for (int64_t step = 0; step < std::ssize(program_.steps); ++step) {
+      if (!HasLayer(step)) continue;
+      std::set<int> layers, read, written;
+      for (const npu::BufferId id : npu::ReadsOf(program_.steps[step])) {
+        layers.insert(writers[original(id)].begin(), writers[original(id)].end());
+        if (const auto input = input_of.find(program_[original(id)].tensor); input != input_of.end())
+          read.insert(input->second);
+      }
+      for (const npu::BufferId id : npu::WritesOf(program_.steps[step])) {
+        std::deque<int>& list = writers[original(id)];
+        list.push_back(IndexOf(step));
+        if (list.size() > kMaxWriters) list.pop_front();
+        if (const auto output = output_of.find(program_[original(id)].tensor); output != output_of.end())
+          written.insert(output->second);
+      }
+      LayerReport& layer = LayerAt(step);
+      layer.reads_layers.assign(layers.begin(), layers.end());
+      layer.reads_inputs.assign(read.begin(), read.end());
+      layer.writes_outputs.assign(written.begin(), written.end());
     }
   }
 
@@ -263,6 +299,8 @@ void AddToReport(const Source& source, int subgraph, const npu::Program& program
                  const Target& target, Report& report) {
   SubgraphReporter reporter(source, subgraph, program, built, report);
   reporter.AddLayers();
+  const Module::Function none, &edges = subgraph == 0 ? source.module().entry() : none;
+  reporter.AddConnections(edges.inputs, edges.outputs);
   reporter.AddRuns(*target.accelerator);
   reporter.AddBuffers();
   reporter.AddWeightTotals();

@@ -9,7 +9,6 @@
 namespace carina {
 namespace {
 
-constexpr size_t kMaxPartBytes = 3 << 20;
 constexpr size_t kMaxTextBytes = 4000;
 constexpr int kMaxMissingKernels = 64;  // They are kept with each job, which must stay small.
 
@@ -60,6 +59,9 @@ v1::Layer Convert(const LayerReport& layer) {
   out.set_live_sram_bytes(layer.live_sram_bytes);
   out.set_weight_bytes(layer.weight_bytes);
   out.set_cascade(layer.cascade);
+  out.mutable_reads_layers()->Assign(layer.reads_layers.begin(), layer.reads_layers.end());
+  out.mutable_reads_inputs()->Assign(layer.reads_inputs.begin(), layer.reads_inputs.end());
+  out.mutable_writes_outputs()->Assign(layer.writes_outputs.begin(), layer.writes_outputs.end());
   out.set_stripes(static_cast<int32_t>(layer.stripes));
   out.mutable_block()->Assign(layer.block.begin(), layer.block.end());
   out.set_run(layer.run);
@@ -215,44 +217,6 @@ HeaderFacts HeaderFactsOf(const std::string& name, const v1::Report& report) {
           .memory_mode = target.memory_mode(),
           .fast_scratch_bytes = target.placement() == v1::PLACEMENT_DEDICATED_SRAM ? report.sram_bytes() : 0,
           .cycles = report.cycles()};
-}
-
-std::vector<v1::Report> SplitReport(v1::Report report) {
-  std::vector<v1::Report> parts(1);
-  if (report.ByteSizeLong() <= kMaxPartBytes) {
-    parts[0] = std::move(report);
-    return parts;
-  }
-  size_t filled = 0;
-  const auto spread = [&](auto list) {
-    for (auto& item : *list(report)) {
-      const size_t bytes = item.ByteSizeLong() + 8;  // With its tag and length.
-      if (filled + bytes > kMaxPartBytes) {
-        parts.emplace_back();
-        filled = 0;
-      }
-      filled += bytes;
-      list(parts.back())->Add(std::move(item));
-    }
-    list(report)->Clear();
-  };
-  // In the order in which an abridged report should keep them.
-  spread([](v1::Report& of) { return of.mutable_inputs(); });
-  spread([](v1::Report& of) { return of.mutable_outputs(); });
-  spread([](v1::Report& of) { return of.mutable_cpu_operators(); });
-  spread([](v1::Report& of) { return of.mutable_inexact_operators(); });
-  spread([](v1::Report& of) { return of.mutable_diagnostics(); });
-  spread([](v1::Report& of) { return of.mutable_layers(); });
-  spread([](v1::Report& of) { return of.mutable_transfers(); });
-  spread([](v1::Report& of) { return of.mutable_buffers(); });
-  parts[0].MergeFrom(report);
-  return parts;
-}
-
-v1::Report AbridgeReport(v1::Report report) {
-  std::vector<v1::Report> parts = SplitReport(std::move(report));
-  parts[0].set_abridged(parts.size() > 1);
-  return std::move(parts[0]);
 }
 
 }  // namespace carina

@@ -21,10 +21,4 @@ void RequireFigures(const v1::Report& report, std::string_view user);
 
 HeaderFacts HeaderFactsOf(const std::string& name, const v1::Report& report);
 
-// Parts that each fit one gRPC message, and merge to the whole.
-std::vector<v1::Report> SplitReport(v1::Report report);
-
-// The report if it fits one gRPC message; else its first part, marked as abridged.
-v1::Report AbridgeReport(v1::Report report);
-
 }  // namespace carina

@@ -63,7 +63,7 @@ inline constexpr char kRetryAfterKey[] = "retry-after-ms";
 
 inline constexpr int kMaxEstimateTargets = 256;
 
-// Models and artifacts travel in pieces of this size.
+// A size of piece at which the cost of each hardly counts.
 inline constexpr size_t kChunkBytes = 1 << 20;
 
 }  // namespace carina

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/error.h"
+#include "core/compile.h"
 #include "core/config/board.h"
 #include "core/config/built_in.h"
 #include "core/config/config.h"
@@ -90,6 +91,7 @@ std::string AssumptionsOf(const v1::Target& target) {
 
 v1::ListTargetsResponse ListTargets() {
   v1::ListTargetsResponse list;
+  for (const std::string_view pass : OptionalPasses()) list.add_optional_passes(std::string(pass));
   for (const Accelerator& accelerator : Accelerators()) {
     *list.add_accelerators() = Resolve({.accelerator = std::string(accelerator.name)});
   }

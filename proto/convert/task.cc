@@ -4,6 +4,7 @@
 
 #include "core/compile.h"
 #include "core/config/spelling.h"
+#include "core/driver/replay/artifact_report.h"
 #include "core/formats/tflite/model.h"
 #include "proto/convert/report.h"
 #include "proto/convert/status.h"
@@ -154,6 +155,10 @@ Result RunTask(ByteView model, const Task& task, Executor& executor, const std::
     const CompileEvents progress = EventsOf(events);
     CompileResult compiled = Compile(model, OptionsOf(task), executor, stop, progress);
     if (compiled.status != CompileStatus::kOk) throw StatusError(CodeOf(compiled.status), "{}", compiled.message);
+    if (compiled.report.passed_through && task.options().time_compiled_file()) {
+      compiled.report = ReportOfArtifact(verify::LoadArtifact(model), std::ssize(model), FromProto(task.target()),
+                                         CpuOf(task.target()));
+    }
     if (!task.target().assumed().empty()) {
       compiled.report.diagnostics.push_back({Severity::kWarning, "read", AssumptionsOf(task.target())});
       if (progress.on_diagnostic) progress.on_diagnostic(compiled.report.diagnostics.back());

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "carina/internal/v1/task.pb.h"
+#include "carina/v1/compiler.pb.h"
 #include "core/base/bytes.h"
 #include "core/base/executor.h"
 #include "core/options.h"

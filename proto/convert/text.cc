@@ -22,6 +22,23 @@ std::string ValidUtf8(std::string_view text) {
   return valid;
 }
 
+std::string Printable(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  const std::string valid = ValidUtf8(text);
+  std::string printable;
+  for (auto at = valid.begin(), next = at; at != valid.end(); at = next) {
+    const utf::code_point letter = utf::utf_traits<char>::decode_valid(next);
+    const bool is_control = letter < ' ' || (letter >= 0x7F && letter <= 0x9F);
+    const bool reorders = (letter >= 0x2028 && letter <= 0x202E) || (letter >= 0x2066 && letter <= 0x2069);
+    if (is_control || reorders || letter == 0xFFFE || letter == 0xFFFF) {
+      printable += '?';
+    } else {
+      printable.append(at, next);
+    }
+  }
+  return printable;
+}
+
 std::string ToJson(const google::protobuf::Message& message, bool indented) {
   google::protobuf::util::JsonPrintOptions options;
   options.add_whitespace = indented;

@@ -29,7 +29,7 @@ void Log(Level level, std::string_view event,
                   kLevels[static_cast<int>(level)], event);
   for (const auto& [key, value] : fields) {
     if (value.empty()) continue;
-    line += fmt::format(R"(,"{}":"{}")", key, boost::property_tree::json_parser::create_escapes(ValidUtf8(value)));
+    line += fmt::format(R"(,"{}":"{}")", key, boost::property_tree::json_parser::create_escapes(Printable(value)));
   }
   line += "}\n";
   std::fwrite(line.data(), 1, line.size(), stderr);

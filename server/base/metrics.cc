@@ -38,7 +38,8 @@ Metrics::Metrics()
       cache_misses(Counters(registry, "cache_misses", "Requests that needed a compilation").Add({})),
       cache_bytes(Gauges(registry, "cache_bytes", "The size of the cache, by tier")),
       store_errors(Counters(registry, "store_errors", "Failed uses of the disk, the job history or Redis")),
-      damaged_entries(Counters(registry, "cache_damaged_entries", "Entries that failed their check").Add({})) {
+      damaged_entries(Counters(registry, "cache_damaged_entries", "Entries that failed their check").Add({})),
+      reserved_bytes(Gauges(registry, "reserved_bytes", "What open calls hold of each budget")) {
   // A series that appears only with its first event hides that event from rate().
   for (const char* reason : {"crashed", "killed", "timeout", "memory", "cancelled"}) {
     worker_restarts.Add({{"reason", reason}});

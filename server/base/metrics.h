@@ -40,6 +40,7 @@ struct Metrics {
   prometheus::Family<prometheus::Gauge>& cache_bytes;     // By "tier".
   prometheus::Family<prometheus::Counter>& store_errors;  // By "store".
   prometheus::Counter& damaged_entries;
+  prometheus::Family<prometheus::Gauge>& reserved_bytes;  // By the budget that they are "of".
 };
 
 }  // namespace carina::server

@@ -1,5 +1,6 @@
 #include "server/http/api.h"
 
+#include <fmt/format.h>
 #include <google/protobuf/struct.pb.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 
 #include "core/base/math.h"
 #include "core/config/quantity.h"
+#include "core/driver/standalone.h"
 #include "core/formats/firmware/header.h"
 #include "core/formats/tflite/example.h"
 #include "os/files.h"
@@ -15,6 +17,7 @@
 #include "proto/convert/report.h"
 #include "proto/convert/targets.h"
 #include "proto/convert/text.h"
+#include "server/http/report_json.h"
 #include "server/net/url.h"
 
 namespace carina::server {
@@ -52,37 +55,31 @@ void RespondWithJson(const ApiCall& call, const google::protobuf::Message& messa
   call.exchange.Respond(200, HeadersFor("application/json"), ToJson(message) + "\n");
 }
 
-void RespondWithFile(const ApiCall& call, const std::string& name, std::string_view contents) {
-  Headers headers = HeadersFor("application/octet-stream");
-  headers.emplace("Content-Disposition", fmt::format(R"(attachment; filename="{}")", name));
-  call.exchange.Respond(200, headers, contents);
-}
-
-template <typename Message>
-Message ReadJson(Exchange& exchange) {
-  std::string json;
-  while (std::max(exchange.body_bytes(), std::ssize(json)) <= kMaxJsonBytes) {
-    const std::string piece = exchange.ReadBody();
-    json += piece;
-    if (!piece.empty()) continue;
-    Message message;
-    FromJson(json, message);
-    return message;
-  }
-  throw StatusError(Code::kResourceExhausted, "a request may hold 4 MiB of JSON; upload the model and name its digest");
-}
-
-// A line of JSON for each message.
-template <typename Message>
-Sink<Message> LinesTo(Exchange& exchange) {
-  return [&exchange](const Message& message, bool /*more*/) {
+// The response begins with its first piece, so a failure before that still has a status of its own.
+TextSink StreamTo(Exchange& exchange, Headers headers) {
+  return [&exchange, headers = std::move(headers)](std::string_view piece) {
     try {
-      if (!exchange.streaming()) exchange.BeginStream(HeadersFor("application/x-ndjson"));
-      exchange.Stream(ToJson(message) + "\n");
+      if (!exchange.streaming()) exchange.BeginStream(headers);
+      exchange.Stream(piece);
     } catch (const NetworkError&) {
       throw Cancelled();
     }
   };
+}
+
+// The share is for the text, the message and the copies of a model in it.
+Budget::Share ReadJson(const ApiCall& call, google::protobuf::Message& message) {
+  Budget::Share memory = call.service.Reserve(call.caller.tenant, 0);
+  std::string json;
+  while (std::max(call.exchange.body_bytes(), std::ssize(json)) <= kMaxJsonBytes) {
+    const std::string piece = call.exchange.ReadBody();
+    memory.Add(5 * std::ssize(piece));
+    json += piece;
+    if (!piece.empty()) continue;
+    FromJson(json, message);
+    return memory;
+  }
+  throw StatusError(Code::kResourceExhausted, "a request may hold 4 MiB of JSON; upload the model and name its digest");
 }
 
 void PostModel(const ApiCall& call) {
@@ -97,15 +94,24 @@ void PostModel(const ApiCall& call) {
   }));
 }
 
+// These two answer with a line of JSON for each message.
 void PostCompile(const ApiCall& call) {
-  auto request = ReadJson<v1::CompileRequest>(call.exchange);
-  request.set_report_only(true);
-  call.service.Compile(call.caller, request, LinesTo<v1::CompileResponse>(call.exchange));
+  v1::CompileRequest request;
+  const Budget::Share memory = ReadJson(call, request);
+  const TextSink write = StreamTo(call.exchange, HeadersFor("application/x-ndjson"));
+  const FinishedJob finished =
+      call.service.Compile(call.caller, request,
+                           [&](const v1::CompileResponse& response, bool /*more*/) { write(ToJson(response) + "\n"); });
+  WriteJsonWithReport(v1::CompileResponse(), finished, write);
 }
 
 void PostEstimate(const ApiCall& call) {
-  call.service.Estimate(call.caller, ReadJson<v1::EstimateRequest>(call.exchange),
-                        LinesTo<v1::EstimateResponse>(call.exchange));
+  v1::EstimateRequest request;
+  const Budget::Share memory = ReadJson(call, request);
+  const TextSink write = StreamTo(call.exchange, HeadersFor("application/x-ndjson"));
+  call.service.Estimate(call.caller, request, [&](const v1::EstimateResponse& response, const FinishedJob& finished) {
+    finished.result != nullptr ? WriteJsonWithReport(response, finished, write) : write(ToJson(response) + "\n");
+  });
 }
 
 std::pair<std::string, std::string> SplitAtEquals(const std::string& text) {
@@ -124,41 +130,112 @@ void GetJobs(const ApiCall& call) {
     } else if (name == "label") {
       const auto [key, text] = SplitAtEquals(value);
       (*request.mutable_labels())[key] = text;
+    } else if (name == "search") {
+      request.set_search(value);
+    } else if (name == "sweep") {
+      request.set_sweep(value);
+    } else if (name == "fold_sweeps") {
+      if (value != "true" && value != "false") throw InputError("fold_sweeps is true or false");
+      request.set_fold_sweeps(value == "true");
     } else if (name == "page_size") {
       request.set_page_size(static_cast<int>(std::min<int64_t>(ParseCount(value), INT32_MAX)));
     } else if (name == "page_token") {
       request.set_page_token(value);
     } else if (!name.empty()) {
-      throw InputError("unknown parameter '{}'; choose from model, label, page_size, page_token", name);
+      throw InputError(
+          "unknown parameter '{}'; choose from model, label, search, sweep, fold_sweeps, page_size, page_token", name);
     }
   }
-  RespondWithJson(call, call.service.ListJobs(call.caller.tenant, request));
+  call.service.ListJobs(call.caller.tenant, request,
+                        [&](const v1::ListJobsResponse& page) { RespondWithJson(call, page); });
 }
 
-// Safe in a header and as a file's name.
+// The model's name without its extension, and with '_' for each run of marks. Letters of any script stay.
 std::string StemOf(const v1::Job& job) {
-  return IdentifierFrom(std::filesystem::path(job.model_name()).stem().string());
+  std::string stem;
+  for (const char letter : Printable(std::filesystem::path(job.model_name()).stem().string())) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte >= 0x80 || std::isalnum(byte) != 0 || letter == '_') {
+      stem += letter;
+    } else if (!stem.ends_with('_')) {
+      stem += '_';
+    }
+  }
+  return stem.empty() ? "model" : stem;
+}
+
+// The second name is for the clients that know RFC 6266, and the first for the others.
+Headers HeadersOfFile(const std::string& stem, std::string_view ending) {
+  std::string disposition = fmt::format(R"(attachment; filename="{}{}")", IdentifierFrom(stem), ending);
+  if (std::ranges::any_of(stem, [](unsigned char byte) { return byte >= 0x80; }))
+    disposition += fmt::format("; filename*=UTF-8''%{:02X}{}", fmt::join(ViewOf(stem), "%"), ending);
+  Headers headers = HeadersFor("application/octet-stream");
+  headers.emplace("Content-Disposition", disposition);
+  return headers;
+}
+
+// One of the two files of C that needs no interpreter. They are made whole, which the share is for.
+void RespondWithC(const ApiCall& call, const FinishedJob& finished, std::string StandaloneFiles::* file) {
+  constexpr int64_t kGrowth = 16;
+  const Budget::Share memory =
+      call.service.Reserve(call.caller.tenant, kGrowth * std::ssize(finished.result->artifact()));
+  const std::string stem = StemOf(finished.job), artifact(finished.result->artifact());
+  const StandaloneFiles files =
+      StandaloneC(StandaloneOf(verify::LoadArtifact(ViewOf(artifact))), HeaderFactsOf(stem, finished.ReportHead()),
+                  stem + ".h", finished.job.options().tensor_alignment());
+  call.exchange.Respond(200, HeadersOfFile(stem, file == &StandaloneFiles::header ? ".h" : ".c"), files.*file);
+}
+
+void GetSource(const ApiCall& call) {
+  const FinishedJob finished = call.service.GetResult(call.caller.tenant, call.job_id);
+  if (finished.job.options().format() != v1::ARTIFACT_FORMAT_STANDALONE)
+    throw InputError("only a job with ARTIFACT_FORMAT_STANDALONE has a C source");
+  RespondWithC(call, finished, &StandaloneFiles::source);
+}
+
+void GetJob(const ApiCall& call) {
+  const FinishedJob finished = call.service.GetJob(call.caller.tenant, call.job_id);
+  v1::GetJobResponse response;
+  *response.mutable_job() = finished.job;
+  if (finished.result == nullptr) return RespondWithJson(call, response);
+  WriteJsonWithReport(response, finished, StreamTo(call.exchange, HeadersFor("application/json")));
 }
 
 void GetArtifact(const ApiCall& call) {
   const auto [job, result] = call.service.GetResult(call.caller.tenant, call.job_id);
   const bool raw = job.options().format() == v1::ARTIFACT_FORMAT_RAW;
-  RespondWithFile(call, StemOf(job) + (raw ? "_npu.npz" : "_npu.tflite"), result.artifact());
+  call.exchange.BeginStream(HeadersOfFile(StemOf(job), raw ? "_npu.npz" : "_npu.tflite"), result->artifact().size());
+  result->blob()->ForEachPiece(result->artifact(), [&](std::string_view piece) { call.exchange.Stream(piece); });
 }
 
 void GetHeader(const ApiCall& call) {
-  const auto [job, result] = call.service.GetResult(call.caller.tenant, call.job_id);
-  const HeaderFacts facts = HeaderFactsOf(StemOf(job), result.report());
-  RespondWithFile(call, StemOf(job) + ".h", FirmwareHeader(ViewOf(result.artifact()), facts));
+  const FinishedJob finished = call.service.GetResult(call.caller.tenant, call.job_id);
+  const v1::Job& job = finished.job;
+  if (job.options().format() == v1::ARTIFACT_FORMAT_STANDALONE)
+    return RespondWithC(call, finished, &StandaloneFiles::header);
+  const HeaderFacts facts = HeaderFactsOf(StemOf(job), finished.ReportHead());
+  // The header's figures come from the artifact's operators and tensors, which are decoded.
+  constexpr int64_t kOperatorBytes = 4 << 10;
+  const int64_t operators = job.cpu_operator_count() + finished.result->head().report().npu_runs();
+  const Budget::Share memory = call.service.Reserve(call.caller.tenant, operators * kOperatorBytes);
+  const Blob artifact = CopyOf(*finished.result->blob(), finished.result->artifact(), call.service.spool());
+  const TextSink write = StreamTo(call.exchange, HeadersOfFile(StemOf(job), ".h"));
+  WriteFirmwareHeader(ViewOf(artifact->text()), facts, [&](std::string_view piece) {
+    artifact->Drop(artifact->text());
+    write(piece);
+  });
 }
 
 void GetComparison(const ApiCall& call) {
   const auto [name, other_id] = SplitAtEquals(call.query);
   if (name != "before") throw InputError("name the other job with ?before=ID");
-  const auto report_of = [&](const std::string& id) {
-    return call.service.GetResult(call.caller.tenant, id).second.report();
-  };
-  RespondWithJson(call, Compare(report_of(other_id), report_of(call.job_id), std::nullopt));
+  const FinishedJob before = call.service.GetResult(call.caller.tenant, other_id);
+  const FinishedJob after = call.service.GetResult(call.caller.tenant, call.job_id);
+  // For the decoded reports, the comparison and its JSON.
+  constexpr int64_t kGrowth = 12;
+  const Budget::Share memory = call.service.Reserve(
+      call.caller.tenant, kGrowth * (before.result->report_bytes() + after.result->report_bytes()));
+  RespondWithJson(call, Compare(before.WholeReport(), after.WholeReport(), std::nullopt));
 }
 
 struct Route {
@@ -173,15 +250,17 @@ constexpr Route kRoutes[] = {
     {"POST", "estimate", "Estimate", PostEstimate},
     {"GET", "targets", "ListTargets", [](const ApiCall& call) { RespondWithJson(call, ListTargets()); }},
     {"GET", "jobs", "ListJobs", GetJobs},
-    {"GET", "jobs/*", "GetJob",
-     [](const ApiCall& call) { RespondWithJson(call, call.service.GetJob(call.caller.tenant, call.job_id)); }},
+    {"GET", "jobs/*", "GetJob", GetJob},
     {"GET", "jobs/*/artifact", "GetArtifact", GetArtifact},
     {"GET", "jobs/*/header", "GetHeader", GetHeader},
+    {"GET", "jobs/*/source", "GetSource", GetSource},
     {"GET", "jobs/*/comparison", "GetComparison", GetComparison},
     {"GET", "status", "GetStatus",
      [](const ApiCall& call) { RespondWithJson(call, call.service.GetStatus(call.caller.tenant)); }},
     {"GET", "example", "GetExample",
-     [](const ApiCall& call) { RespondWithFile(call, "example.tflite", TextOf(ExampleNetwork())); }},
+     [](const ApiCall& call) {
+       call.exchange.Respond(200, HeadersOfFile("example", ".tflite"), TextOf(ExampleNetwork()));
+     }},
 };
 
 }  // namespace
@@ -211,6 +290,8 @@ void ServeApi(Service& service, Exchange& exchange) {
     }
   });
   if (failure && failure->code() == Code::kCancelled) throw NetworkError("the peer has left");
+  // Only a stream of lines can end in an error. A file that is cut short must not look whole.
+  if (failure && exchange.streaming() && exchange.method() == "GET") throw NetworkError("{}", failure->what());
   if (failure) RespondWithError(exchange, *failure);
 }
 

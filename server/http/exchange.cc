@@ -11,12 +11,13 @@
 #include <optional>
 #include <sstream>
 
+#include "server/store/blob.h"
+
 namespace carina::server {
 namespace {
 
 namespace http = boost::beast::http;
 
-constexpr size_t kPieceBytes = 64 << 10;
 constexpr uint32_t kMaxHeaderBytes = 16 << 10;
 
 std::string_view StandardView(boost::beast::string_view text) { return {text.data(), text.size()}; }
@@ -61,16 +62,20 @@ class BeastExchange : public Exchange {
     if (method() != "HEAD") Write(body);
   }
 
-  void BeginStream(const Headers& headers) override {
-    WriteHead(200, headers, std::nullopt);
+  void BeginStream(const Headers& headers, std::optional<size_t> length) override {
+    WriteHead(200, headers, length);
+    is_chunked_ = !length;
     streaming_ = true;
   }
-  void Stream(std::string_view piece) override { Write(fmt::format("{:x}\r\n{}\r\n", piece.size(), piece)); }
+  void Stream(std::string_view piece) override {
+    if (!is_chunked_) return Write(piece);
+    if (!piece.empty()) Write(fmt::format("{:x}\r\n{}\r\n", piece.size(), piece));
+  }
   bool streaming() const override { return streaming_; }
 
   // Returns whether the connection can carry another request.
   bool Finish() {
-    if (streaming_) Stream("");
+    if (is_chunked_) Write("0\r\n\r\n");
     if (parser_.is_done()) return parser_.keep_alive();
     // Closing with unread data resets the connection, and the peer may then lose our refusal. So let it see that first.
     socket_.ExpireAfter(std::chrono::seconds(1));
@@ -111,7 +116,7 @@ class BeastExchange : public Exchange {
   boost::beast::flat_buffer& unparsed_;
   const std::chrono::milliseconds patience_;
   http::request_parser<http::buffer_body> parser_;
-  bool body_begun_ = false, streaming_ = false;
+  bool body_begun_ = false, streaming_ = false, is_chunked_ = false;
 };
 
 }  // namespace

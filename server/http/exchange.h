@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -33,7 +34,7 @@ class Exchange {
   virtual void Respond(int status, const Headers& headers, std::string_view body) = 0;
 
   // A response whose body comes piece by piece. It ends when the handler returns.
-  virtual void BeginStream(const Headers& headers) = 0;
+  virtual void BeginStream(const Headers& headers, std::optional<size_t> length = std::nullopt) = 0;
   virtual void Stream(std::string_view piece) = 0;
   virtual bool streaming() const = 0;
 };

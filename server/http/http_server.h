@@ -29,6 +29,7 @@ class HttpServer {
 
   int port() const { return listener_.port(); }
 
+  void ReplaceTls(std::shared_ptr<TlsContext> tls) { listener_.ReplaceTls(std::move(tls)); }
   void TurnUnready() { ready_ = false; }
   // Refuses new calls of the API, and waits for the open ones until `deadline`.
   void Drain(std::chrono::system_clock::time_point deadline);

@@ -46,9 +46,14 @@ std::string Access::TenantOf(const Credentials& credentials) const {
                     rules_.tokens.empty() ? "a client certificate" : "a token; the client reads CARINA_TOKEN");
 }
 
-Access::Admission Access::Admit(const Credentials& credentials) {
-  const std::string tenant = TenantOf(credentials);
+void Access::ReplaceTokens(Tokens tokens) {
   const std::lock_guard lock(mutex_);
+  rules_.tokens = std::move(tokens);
+}
+
+Access::Admission Access::Admit(const Credentials& credentials) {
+  const std::lock_guard lock(mutex_);
+  const std::string tenant = TenantOf(credentials);
   const auto entry = usage_.try_emplace(tenant).first;
   Usage& usage = entry->second;
   const Clock::time_point now = now_();

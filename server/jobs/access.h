@@ -42,6 +42,8 @@ class Access {
 
   // Points to the caller's tenant. Throws StatusError.
   Admission Admit(const Credentials& credentials);
+  // For the calls from now on.
+  void ReplaceTokens(Tokens tokens);
 
  private:
   struct Usage {
@@ -52,7 +54,7 @@ class Access {
 
   std::string TenantOf(const Credentials& credentials) const;
 
-  const AccessRules rules_;
+  AccessRules rules_;
   const std::function<Clock::time_point()> now_;
   std::mutex mutex_;
   std::map<std::string, Usage> usage_;

@@ -7,8 +7,8 @@
 
 namespace carina::server {
 
-// The cached result of a key, with `cache_hit` set in its report, or null. The caller has it to itself.
-std::shared_ptr<Result> FindResult(BlobStore& cache, const std::string& key);
+// The cached result of a key, with `cache_hit` set in its report, or null.
+std::shared_ptr<const StoredResult> FindResult(BlobStore& cache, const std::string& key);
 
 // Compiles only what is not cached by now and what no other replica is compiling. Caches successes only.
 class CachingRunner : public Runner {
@@ -17,7 +17,8 @@ class CachingRunner : public Runner {
   CachingRunner(Runner& compiler, BlobStore& cache, Leases* leases, Metrics& metrics)
       : compiler_(compiler), cache_(cache), leases_(leases), metrics_(metrics) {}
 
-  Result Run(const Work& work, const std::stop_token& stop, const ProgressSink& on_progress) override;
+  std::shared_ptr<const StoredResult> Run(const Work& work, const std::stop_token& stop,
+                                          const ProgressSink& on_progress) override;
 
  private:
   Runner& compiler_;

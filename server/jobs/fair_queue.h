@@ -6,6 +6,7 @@
 #include <list>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace carina::server {
 
@@ -18,11 +19,11 @@ class FairQueue {
  public:
   static constexpr int kBatchShare = 10;
 
-  void Push(const std::string& tenant, Urgency urgency, Item item) {
+  void Push(const std::string& tenant, Urgency urgency, Item item, bool is_first = false) {
     Lanes& lanes = LanesOf(urgency);
     auto lane = std::ranges::find(lanes, tenant, &Lane::tenant);
     if (lane == lanes.end()) lane = lanes.insert(lanes.end(), {tenant, {}});
-    lane->items.push_back(std::move(item));
+    lane->items.insert(is_first ? lane->items.begin() : lane->items.end(), std::move(item));
     ++size_;
   }
 
@@ -48,6 +49,19 @@ class FairQueue {
       lanes.remove_if([](const Lane& lane) { return lane.items.empty(); });
     }
     return size_ < before;
+  }
+
+  // Each tenant's first item at each urgency that `suits`, the interactive ones first.
+  template <typename Suits>
+  std::vector<Item> FirstOfEach(const Suits& suits) const {
+    std::vector<Item> items;
+    for (const Lanes& lanes : lanes_) {
+      for (const Lane& lane : lanes) {
+        if (const auto found = std::ranges::find_if(lane.items, suits); found != lane.items.end())
+          items.push_back(*found);
+      }
+    }
+    return items;
   }
 
   // What one tenant has waiting at one urgency, or null.

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "proto/convert/task.h"
+#include "server/jobs/stored_result.h"
 #include "server/store/store.h"
 
 namespace carina::server {
@@ -23,7 +24,8 @@ class Runner {
   virtual ~Runner() = default;
 
   // Returns promptly once `stop` is requested. A failure is a result with a code, or an exception.
-  virtual Result Run(const Work& work, const std::stop_token& stop, const ProgressSink& on_progress) = 0;
+  virtual std::shared_ptr<const StoredResult> Run(const Work& work, const std::stop_token& stop,
+                                                  const ProgressSink& on_progress) = 0;
 };
 
 }  // namespace carina::server

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <condition_variable>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "server/base/metrics.h"
@@ -23,6 +25,10 @@ struct QueueLimits {
 };
 
 // Queues work and runs it on an Asio pool. Identical work merges, and stops when its last ticket is gone. Thread-safe.
+//
+// A running job is never stopped for another. So that long jobs on every worker cannot shut a tenant out, a *spare*
+// runner tries the waiting jobs of tenants that have fewer workers than some other. It has tight limits, and a job that
+// passes them goes back into the queue.
 class Scheduler {
   struct Flight;
 
@@ -31,7 +37,8 @@ class Scheduler {
   struct News {
     bool started = false;
     std::vector<v1::Progress> progress;
-    std::shared_ptr<const Result> result;  // Null until the end.
+    bool has_more_progress = false;              // There was too much to keep. The result has the rest.
+    std::shared_ptr<const StoredResult> result;  // Null until the end.
   };
 
   // One caller's interest in some work. The work never waits for its tickets, so a slow reader holds up nobody.
@@ -57,7 +64,7 @@ class Scheduler {
   };
 
   // All tickets must be gone before the scheduler is.
-  Scheduler(Runner& runner, QueueLimits limits, Metrics& metrics);
+  Scheduler(Runner& runner, QueueLimits limits, Metrics& metrics, Runner* spare = nullptr);
   ~Scheduler();
 
   // Throws StatusError, with a time to wait, if the tenant's queue is full.
@@ -68,6 +75,10 @@ class Scheduler {
  private:
   void CheckRoom(const std::string& tenant, Urgency urgency, const Work& work);
   void RunNext();
+  void RunOnSpare(const std::stop_token& stop);
+  std::shared_ptr<Flight> NextForSpare();
+  static void AddProgress(Flight& flight, const v1::Progress& progress);
+  void Finish(const std::shared_ptr<Flight>& flight, std::shared_ptr<const StoredResult> result);
   void Leave(const std::shared_ptr<Flight>& flight);
   void Retire(const std::shared_ptr<Flight>& flight);
 
@@ -78,7 +89,12 @@ class Scheduler {
   FairQueue<std::shared_ptr<Flight>> queue_;
   std::map<std::string, std::shared_ptr<Flight>> flights_;  // By key, while others may join.
   double typical_seconds_ = 0.1;
+  std::map<std::string, int> running_;                   // By tenant.
+  std::map<std::string, Clock::time_point> spare_used_;  // By tenant.
+  std::condition_variable_any queued_;
   std::unique_ptr<boost::asio::thread_pool> pool_;
+  Runner* const spare_;
+  std::jthread spare_thread_;
 };
 
 }  // namespace carina::server

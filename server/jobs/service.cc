@@ -1,5 +1,6 @@
 #include "server/jobs/service.h"
 
+#include <fmt/format.h>
 #include <google/protobuf/util/time_util.h>
 
 #include <deque>
@@ -16,7 +17,10 @@ namespace carina::server {
 namespace {
 
 constexpr size_t kMaxLabels = 16, kMaxLabelBytes = 256, kMaxOptionBytes = 4096;
-constexpr int kUploadsAtOnce = 4, kUploadsOfTenant = 2;  // Of the largest size.
+constexpr int kUploadsAtOnce = 4;  // Of the largest size.
+// For a call's thread, its connection's buffers, a blob that is not in a file, and the pieces on their way out.
+constexpr int64_t kCallBytes = 512 << 10;
+constexpr int64_t kListedJobBytes = 16 << 10;  // Decoded, and as JSON.
 constexpr std::chrono::milliseconds kDepartureCheck(20);
 
 // The tenant is part of every key, so nobody can learn what another tenant has sent by asking for it.
@@ -31,63 +35,49 @@ v1::CompileOptions WithoutConfigText(v1::CompileOptions options) {
   return options;
 }
 
-v1::Report ReportWithoutLists(const v1::Job& job, const Result& result) {
-  v1::Report report = result.report();
-  *report.mutable_target() = job.target();
-  report.set_cache_hit(job.cache_hit());
-  return report;
+std::string EdgesText(const StoredResult& result) {
+  constexpr size_t kMaxListed = 8;
+  const auto list = [&](int field) {
+    std::vector<std::string> edges;
+    result.ForEachEntry(field, [&](std::string_view entry) {
+      v1::InspectedTensor edge;
+      MergePiece(entry, edge);
+      edges.push_back(fmt::format("{}[{}]", edge.type(), fmt::join(edge.shape(), ",")));
+      return edges.size() < kMaxListed;
+    });
+    return fmt::to_string(fmt::join(edges, " "));
+  };
+  return list(v1::Report::kInputsFieldNumber) + " -> " + list(v1::Report::kOutputsFieldNumber);
 }
 
-v1::Report ReportFor(const v1::Job& job, const Result& result) {
-  v1::Report report = ReportWithoutLists(job, result);
-  if (!report.MergeFromString(result.report_lists())) throw StatusError(Code::kDataLoss, "a cached report is damaged");
-  return report;
-}
-
-// A hit shows the same passes and diagnostics as the compilation did.
-void ReplayProgress(const v1::Report& report, const Sink<v1::CompileResponse>& send) {
-  constexpr int kDiagnosticsInMessage = 500;
+// Sends the passes and the diagnostics of a result, but for the first few of each, which the caller has had.
+void ReplayProgress(const StoredResult& result, int passes_seen, int diagnostics_seen,
+                    const Sink<v1::CompileResponse>& send) {
   v1::CompileResponse response;
-  *response.mutable_progress()->mutable_passes() = report.passes();
-  for (const v1::Diagnostic& diagnostic : report.diagnostics()) {
-    if (response.progress().diagnostics_size() == kDiagnosticsInMessage) {
-      send(response, true);
-      response.Clear();
-    }
-    *response.mutable_progress()->add_diagnostics() = diagnostic;
-  }
-  send(response, true);
-}
-
-void SendReport(const Caller& caller, const v1::Job& job, const Result& result, const Sink<v1::CompileResponse>& send) {
-  if (caller.reads_protobuf && result.report().ByteSizeLong() + result.report_lists().size() < kChunkBytes) {
-    v1::CompileResponse response;
-    v1::CompileResponse::GetReflection()->MutableUnknownFields(&response)->AddLengthDelimited(
-        v1::CompileResponse::kReportFieldNumber,
-        ReportWithoutLists(job, result).SerializeAsString() + result.report_lists());
-    return send(response, true);
-  }
-  for (v1::Report& part : SplitReport(ReportFor(job, result))) {
-    v1::CompileResponse response;
-    *response.mutable_report() = std::move(part);
-    send(response, true);
-  }
-}
-
-void SendResult(const Caller& caller, const v1::Job& job, const Result& result, bool with_artifact,
-                const Sink<v1::CompileResponse>& send) {
-  if (job.cache_hit()) ReplayProgress(result.report(), send);
-  v1::CompileResponse response;
-  *response.mutable_job() = job;
-  send(response, true);
-  SendReport(caller, job, result, send);
-  for (size_t offset = 0; with_artifact && offset < result.artifact().size(); offset += kChunkBytes) {
-    response.set_artifact_chunk(result.artifact().substr(offset, kChunkBytes));
-    send(response, true);
-  }
+  size_t bytes = 0;
+  const auto replay = [&](int list, int seen, const auto& add) {
+    result.ForEachEntry(list, [&](std::string_view entry) {
+      if (seen-- > 0) return true;
+      MergePiece(entry, *add(*response.mutable_progress()));
+      bytes += entry.size();
+      if (bytes < kPieceBytes / 4) return true;
+      send(std::exchange(response, {}), true);
+      bytes = 0;
+      return true;
+    });
+  };
+  replay(v1::Report::kPassesFieldNumber, passes_seen, [](v1::Progress& progress) { return progress.add_passes(); });
+  replay(v1::Report::kDiagnosticsFieldNumber, diagnostics_seen,
+         [](v1::Progress& progress) { return progress.add_diagnostics(); });
+  if (response.has_progress()) send(response, true);
 }
 
 }  // namespace
+
+Service::Service(Parts parts, ServiceSettings settings)
+    : parts_(parts),
+      settings_(std::move(settings)),
+      uploads_("room for uploads", kUploadsAtOnce * settings_.max_model_bytes, parts.metrics) {}
 
 std::optional<StatusError> Service::Serve(const std::string& method, const Credentials& credentials,
                                           const std::function<void(const std::string&)>& call) {
@@ -95,6 +85,7 @@ std::optional<StatusError> Service::Serve(const std::string& method, const Crede
   std::optional<StatusError> failure;
   try {
     const Access::Admission tenant = parts_.access.Admit(credentials);
+    const Budget::Share memory = Reserve(*tenant, kCallBytes);
     call(*tenant);
   } catch (const std::exception&) {
     failure = CurrentStatus();
@@ -127,7 +118,8 @@ v1::Job Service::Describe(const Request& request) const {
   return job;
 }
 
-void Service::Compile(const Caller& caller, const v1::CompileRequest& request, const Sink<v1::CompileResponse>& send) {
+FinishedJob Service::Compile(const Caller& caller, const v1::CompileRequest& request,
+                             const Sink<v1::CompileResponse>& send) {
   OpenJob open = Open(caller, Describe(request), request.model(), request.options(), request.priority());
   const auto send_state = [&](bool running) {
     v1::CompileResponse response;
@@ -137,32 +129,47 @@ void Service::Compile(const Caller& caller, const v1::CompileRequest& request, c
     send(response, false);
   };
   if (open.ticket != nullptr) send_state(false);
+  int passes_seen = 0, diagnostics_seen = 0;
+  bool has_more_progress = false;
   Close(caller, open, [&](const Scheduler::News& news) {
     if (news.started) send_state(true);
+    has_more_progress = news.has_more_progress;
     for (const v1::Progress& progress : news.progress) {
+      passes_seen += progress.passes_size();
+      diagnostics_seen += progress.diagnostics_size();
       v1::CompileResponse response;
       *response.mutable_progress() = progress;
       send(response, &progress != &news.progress.back());
     }
   });
-  ThrowIfFailed(*open.result);
-  SendResult(caller, open.job, *open.result, !request.report_only(), send);
+  ThrowIfFailed(open.result->head());
+  // A hit shows the same passes and diagnostics as the compilation did.
+  if (open.job.cache_hit() || has_more_progress) ReplayProgress(*open.result, passes_seen, diagnostics_seen, send);
+  v1::CompileResponse response;
+  *response.mutable_job() = std::move(open.job);
+  send(response, true);
+  return {std::move(*response.mutable_job()), open.result};
 }
 
 void Service::Estimate(const Caller& caller, const v1::EstimateRequest& request,
-                       const Sink<v1::EstimateResponse>& send) {
+                       const std::function<void(v1::EstimateResponse&, const FinishedJob&)>& send) {
   if (request.targets().empty() || request.targets_size() > kMaxEstimateTargets) {
     throw InputError("an estimate takes 1 to {} targets, not {}", kMaxEstimateTargets, request.targets_size());
   }
-  const v1::Job description = Describe(request);
+  v1::Job description = Describe(request);
+  description.set_sweep_size(request.targets_size());
   // Enough jobs to keep the workers busy, and too few to fill the queue.
   const QueueLimits& limits = parts_.scheduler.limits();
   const int window_size = std::min(2 * limits.workers, limits.max_jobs);
+  const Budget::Share results =
+      Reserve(caller.tenant, std::min(window_size, request.targets_size()) * int64_t{kMaxHeapBlobBytes});
   std::deque<OpenJob> window;
   for (int index = 0, opened = 0; index < request.targets_size(); ++index, window.pop_front()) {
     for (; opened < std::min(index + window_size, request.targets_size()); ++opened) {
       try {
         window.push_back(Open(caller, description, request.model(), request.targets(opened), request.priority()));
+        if (opened == 0) description.set_sweep(window.back().job.id());
+        window.back().job.set_sweep(description.sweep());
       } catch (const StatusError& error) {
         // To give up at a full queue would stop the jobs that are about to make room.
         if (error.code() != Code::kResourceExhausted || window.empty()) throw;
@@ -172,12 +179,13 @@ void Service::Estimate(const Caller& caller, const v1::EstimateRequest& request,
     OpenJob& open = window.front();
     Close(caller, open, [](const Scheduler::News&) {});
     // A lost worker says nothing about the target. The caller asks again, and what has finished is then cached.
-    if (static_cast<Code>(open.job.code()) == Code::kUnavailable) ThrowIfFailed(*open.result);
+    if (static_cast<Code>(open.job.code()) == Code::kUnavailable) ThrowIfFailed(open.result->head());
     v1::EstimateResponse response;
     response.set_index(index);
     *response.mutable_job() = open.job;
-    if (open.job.code() == 0) *response.mutable_report() = AbridgeReport(ReportFor(open.job, *open.result));
-    send(response, false);
+    FinishedJob finished{open.job, open.job.code() == 0 ? open.result : nullptr};
+    const Budget::Share memory = Abridge(caller.tenant, finished);
+    send(response, finished);
   }
 }
 
@@ -194,7 +202,7 @@ Service::OpenJob Service::Open(const Caller& caller, const v1::Job& description,
     *job.mutable_target() = TargetOf(options);
     work.task = MakeTask(options, job.target());
   } catch (const InputError&) {
-    open.result = std::make_shared<const Result>(CurrentFailure());
+    open.result = StoredResult::Of(CurrentFailure());
     return open;
   }
   work.task.set_max_operators(settings_.max_operators);
@@ -218,7 +226,7 @@ void Service::Close(const Caller& caller, OpenJob& open, const std::function<voi
       open.result = news.result;
     }
   } catch (const Cancelled&) {
-    open.result = std::make_shared<const Result>(CurrentFailure());
+    open.result = StoredResult::Of(CurrentFailure());
     Record(caller.tenant, open);
     throw;
   }
@@ -226,15 +234,17 @@ void Service::Close(const Caller& caller, OpenJob& open, const std::function<voi
 }
 
 void Service::Record(const std::string& tenant, OpenJob& open) {
-  const Result& result = *open.result;
+  const Result& result = open.result->head();
   v1::Job& job = open.job;
   job.set_duration_seconds(SecondsSince(open.start));
   job.set_code(result.code());
   job.set_message(result.message());
   job.set_cache_hit(result.report().cache_hit());
   job.set_artifact_digest(result.artifact_digest());
-  job.set_artifact_bytes(std::ssize(result.artifact()));
+  job.set_artifact_bytes(std::ssize(open.result->artifact()));
   Summarise(result.report(), job);
+  job.set_cpu_operator_count(open.result->cpu_operator_count());
+  if (result.code() == 0) job.set_model_edges(EdgesText(*open.result));
   parts_.history.Append(tenant, job);
 
   const auto code = static_cast<Code>(job.code());
@@ -257,7 +267,9 @@ Blob Service::ModelOf(const std::string& tenant, const v1::Model& model, const s
   const std::string key = KeyOf("model", tenant, digest);
   if (Blob known = parts_.cache.Get(key)) return known;
   if (!model.has_content()) throw StatusError(Code::kNotFound, "the server lacks the model {}; upload it", digest);
-  Blob content = std::make_shared<const std::string>(model.content());
+  Spool spool(settings_.spool);
+  spool.Append(model.content());
+  Blob content = std::move(spool).Finish();
   parts_.cache.Put(key, content);
   return content;
 }
@@ -268,59 +280,54 @@ void Service::CheckModelSize(int64_t bytes) const {
                     FormatBytes(settings_.max_model_bytes));
 }
 
-bool Service::CountUpload(const std::string& tenant, int64_t bytes) {
-  const std::lock_guard lock(mutex_);
-  const int64_t own = tallies_[tenant].uploading_bytes += bytes;
-  uploading_bytes_ += bytes;
-  return own <= kUploadsOfTenant * settings_.max_model_bytes &&
-         uploading_bytes_ <= kUploadsAtOnce * settings_.max_model_bytes;
-}
-
 v1::UploadModelResponse Service::UploadModel(const std::string& tenant,
                                              const std::function<bool(v1::UploadModelRequest&)>& read) {
-  std::string content;
-  int64_t counted = 0;
-  const auto uncount = [&](const int64_t* bytes) { CountUpload(tenant, -*bytes); };
-  const std::unique_ptr<int64_t, decltype(uncount)> share(&counted, uncount);
+  Spool content(settings_.spool);
+  Budget::Share room = uploads_.Take(tenant, 0), memory = Reserve(tenant, 0);
   int64_t announced = 0;
   for (v1::UploadModelRequest piece; read(piece);) {
     announced = std::max(announced, piece.total_bytes());
-    counted += std::ssize(piece.chunk());
-    const bool has_room = CountUpload(tenant, std::ssize(piece.chunk()));
-    CheckModelSize(std::max(announced, counted));
-    if (!has_room) {
-      throw StatusError(Code::kResourceExhausted, "too many uploads at once").RetryAfter(std::chrono::seconds(1));
-    }
-    content += piece.chunk();
+    CheckModelSize(std::max(announced, content.size() + std::ssize(piece.chunk())));
+    room.Add(std::ssize(piece.chunk()));
+    // The piece, the next one on its way in, and the spool's copy.
+    memory.GrowTo(3 * std::ssize(piece.chunk()));
+    content.Append(piece.chunk());
   }
-  if (announced > 0 && announced != counted) throw InputError("the upload has {} of {} bytes", counted, announced);
-  content.shrink_to_fit();
+  if (announced > 0 && announced != content.size())
+    throw InputError("the upload has {} of {} bytes", content.size(), announced);
+  const Blob model = std::move(content).Finish();
   v1::UploadModelResponse response;
-  response.set_digest(Digest(content));
-  parts_.cache.Put(KeyOf("model", tenant, response.digest()), std::make_shared<const std::string>(std::move(content)));
+  response.set_digest(model->Digest());
+  parts_.cache.Put(KeyOf("model", tenant, response.digest()), model);
   return response;
 }
 
-v1::ListJobsResponse Service::ListJobs(const std::string& tenant, const v1::ListJobsRequest& request) {
-  return parts_.history.List(tenant, request);
+void Service::ListJobs(const std::string& tenant, const v1::ListJobsRequest& request,
+                       const std::function<void(v1::ListJobsResponse&)>& send) {
+  const Budget::Share memory = Reserve(tenant, PageSizeOf(request) * kListedJobBytes);
+  v1::ListJobsResponse page = parts_.history.List(tenant, request);
+  send(page);
 }
 
-v1::GetJobResponse Service::GetJob(const std::string& tenant, const std::string& id) {
-  v1::GetJobResponse response;
-  const v1::Job& job = *response.mutable_job() = parts_.history.Find(tenant, id);
-  const std::shared_ptr<Result> result = job.code() == 0 ? FindResult(parts_.cache, job.result_key()) : nullptr;
-  if (result) *response.mutable_report() = ReportFor(job, *result);
-  return response;
+FinishedJob Service::GetJob(const std::string& tenant, const std::string& id) {
+  FinishedJob finished{parts_.history.Find(tenant, id)};
+  if (finished.job.code() == 0) finished.result = FindResult(parts_.cache, finished.job.result_key());
+  return finished;
 }
 
-std::pair<v1::Job, Result> Service::GetResult(const std::string& tenant, const std::string& id) {
-  v1::Job job = parts_.history.Find(tenant, id);
-  if (job.code() != 0) throw StatusError(Code::kNotFound, "job {} failed, so it has no artifact", id);
-  const std::shared_ptr<Result> result = FindResult(parts_.cache, job.result_key());
-  if (!result) throw StatusError(Code::kNotFound, "the artifact of job {} has left the cache; compile again", id);
-  *result->mutable_report() = ReportFor(job, *result);
-  result->clear_report_lists();
-  return {std::move(job), std::move(*result)};
+FinishedJob Service::GetResult(const std::string& tenant, const std::string& id) {
+  FinishedJob finished = GetJob(tenant, id);
+  if (finished.job.code() != 0) throw StatusError(Code::kNotFound, "job {} failed, so it has no artifact", id);
+  if (!finished.result)
+    throw StatusError(Code::kNotFound, "the artifact of job {} has left the cache; compile again", id);
+  return finished;
+}
+
+Budget::Share Service::Abridge(const std::string& tenant, FinishedJob& finished) {
+  if (finished.result == nullptr || finished.result->report_bytes() <= kMaxReportBytes) return {};
+  Budget::Share memory = Reserve(tenant, 3 * kMaxReportBytes);
+  finished.result = finished.result->Abridged();
+  return memory;
 }
 
 v1::GetStatusResponse Service::GetStatus(const std::string& tenant) {

@@ -13,7 +13,7 @@ add_custom_command(
   DEPENDS carina_dashboard ${pages}/app.js ${PROJECT_SOURCE_DIR}/cmake/EmbedPages.cmake)
 set_source_files_properties(fingerprint.cc dashboard.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_executable(carina-server main.cc settings.cc fingerprint.cc dashboard.cc)
+add_executable(carina-server main.cc secrets.cc settings.cc fingerprint.cc dashboard.cc)
 carina_compile_options(carina-server)
 target_link_libraries(carina-server PRIVATE carina_http carina_redis carina_rpc carina_worker)
 if(CARINA_STATIC)

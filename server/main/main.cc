@@ -26,8 +26,9 @@ namespace {
 sigset_t PrepareProcess() {
   umask(S_IRWXG | S_IRWXO);  // The cache holds the tenants' weights.
   std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then reads as a full disk.
-  mallopt(M_ARENA_MAX, 4);        // Or each of the calls' threads keeps the memory that it once used.
+  std::signal(SIGXFSZ, SIG_IGN);       // A limit on file size then reads as a full disk.
+  mallopt(M_ARENA_MAX, 4);             // Or each of the calls' threads keeps the memory that it once used.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);  // Or the threshold rises, and large buffers are not given back.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
@@ -48,37 +49,47 @@ void Serve(Settings settings) {
     Log(Level::kWarning, "cannot make the cache folder", {{"path", folder.string()}, {"reason", error.message()}});
   }
   DiskStore disk(folder / "blobs/v1", settings.service.max_cache_bytes, metrics);
+  Budget memory("memory", settings.call_memory_bytes, metrics);
+  settings.service.spool = settings.pool.spool = settings.spare.spool = disk.SpoolPlace(memory);
   std::vector<BlobStore*> tiers = {&disk};
   std::unique_ptr<RedisStore> redis;
-  std::unique_ptr<JobLog> sqlite;
   if (settings.redis) {
-    redis = std::make_unique<RedisStore>(*settings.redis, settings.max_history, settings.lease_time, metrics);
+    redis = std::make_unique<RedisStore>(*settings.redis, settings.max_history, settings.lease_time, metrics,
+                                         settings.service.spool);
     tiers.push_back(redis.get());
-  } else {
-    sqlite = OpenSqliteLog(folder / "jobs.sqlite", settings.max_history);
   }
   Cache cache(settings.memory_cache_bytes, tiers, metrics);
+  const auto make_room = [&](int64_t bytes) {
+    cache.Clear();
+    disk.MakeRoomForHistory(bytes);
+  };
+  const std::unique_ptr<JobLog> sqlite =
+      redis != nullptr ? nullptr : OpenSqliteLog(folder / "jobs.sqlite", settings.max_history, make_room);
   History history(redis != nullptr ? *redis : *sqlite, metrics, redis != nullptr);
 
-  WorkerPool pool(settings.pool, metrics);
-  CachingRunner runner(pool, cache, redis.get(), metrics);
-  Scheduler scheduler(runner, settings.queue, metrics);
+  WorkerPool pool(settings.pool, metrics), spare_pool(settings.spare, metrics);
+  // The spare takes no lease, since it must not wait for another replica's long job.
+  CachingRunner runner(pool, cache, redis.get(), metrics), spare(spare_pool, cache, nullptr, metrics);
+  Scheduler scheduler(runner, settings.queue, metrics, &spare);
   Access access(settings.access);
   settings.service.fingerprint = Fingerprint();
-  Service service({access, cache, scheduler, history, metrics}, settings.service);
+  Service service({access, cache, scheduler, history, metrics, memory}, settings.service);
 
   settings.http.pages = DashboardPages();
   HttpServer http(service, metrics, settings.http);
-  RpcServer rpc(service, settings.listen, settings.tls);
+  RpcServer rpc(service, settings.rpc);
   // On standard output, for whoever asked for port 0.
-  const std::string grpc_address = Address{settings.listen.host, rpc.port()}.Text();
+  const std::string grpc_address = Address{settings.rpc.address.host, rpc.port()}.Text();
   const std::string http_address = Address{settings.http.address.host, http.port()}.Text();
-  fmt::print("gRPC on {}\nDashboard on {}://{}/\n", grpc_address, settings.tls ? "https" : "http", http_address);
+  fmt::print("gRPC on {}\nDashboard on {}://{}/\n", grpc_address, settings.secrets.has_tls() ? "https" : "http",
+             http_address);
   std::fflush(stdout);
   Log(Level::kInfo, "ready", {{"version", Version()}, {"grpc", grpc_address}, {"http", http_address}});
 
-  int signal = 0;
-  sigwait(&stops, &signal);
+  for (const timespec second = {1, 0}; sigtimedwait(&stops, nullptr, &second) < 0;) {
+    if (std::optional<Tokens> tokens = settings.secrets.ChangedTokens()) access.ReplaceTokens(std::move(*tokens));
+    if (std::shared_ptr<TlsContext> tls = settings.secrets.ChangedTls()) http.ReplaceTls(std::move(tls));
+  }
   pthread_sigmask(SIG_UNBLOCK, &stops, nullptr);  // A second signal ends the server at once.
   Log(Level::kInfo, "draining");
   http.TurnUnready();

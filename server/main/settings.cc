@@ -19,10 +19,9 @@ constexpr int64_t kMebibyte = 1 << 20;
 
 // What the flags say beyond Settings.
 struct Extras {
-  TlsFiles tls;
-  bool allow_anonymous = false, version = false;
+  bool allow_anonymous = false, allow_plaintext_tokens = false, version = false;
   int worker_threads = 0;
-  std::optional<int64_t> worker_memory_bytes;
+  std::optional<int64_t> worker_memory_bytes, server_memory_bytes, memory_cache_bytes;
   std::string redis_password, redis_ca;
 };
 
@@ -40,7 +39,7 @@ std::filesystem::path UsersCacheFolder() {
 }
 
 void DeclareNetwork(Flags& flags, Settings& settings, Extras& extras) {
-  flags.Value("--listen", "HOST:PORT", settings.listen, ParseListenAddress, "gRPC (default: 127.0.0.1:7460)");
+  flags.Value("--listen", "HOST:PORT", settings.rpc.address, ParseListenAddress, "gRPC (default: 127.0.0.1:7460)");
   flags.Value("--http", "HOST:PORT", settings.http.address, ParseListenAddress,
               "Dashboard, JSON API, metrics and probes (default: 127.0.0.1:7461)");
   flags.Add({"--http-host", "NAME,...", "Host names under which browsers may reach the HTTP port",
@@ -52,21 +51,28 @@ void DeclareNetwork(Flags& flags, Settings& settings, Extras& extras) {
              true});
   flags.Value("--http-timeout", "TIME", settings.http.patience, ParseDuration,
               "For a header, and for each 64 KiB of a body (default: 10s)");
-  flags.Value(
-      "--tokens", "FILE", settings.access.tokens,
-      [](const std::string& path) { return ParseTokens(path, ReadFile(path)); }, "Lines of TENANT TOKEN");
-  flags.Value("--tls-cert", "FILE", extras.tls.certificate, ReadFile, "The certificate chain for both ports, as PEM");
-  flags.Value("--tls-key", "FILE", extras.tls.key, ReadFile, "Its private key");
-  flags.Value("--tls-client-ca", "FILE", extras.tls.ca, ReadFile,
+  flags.Value("--upload-timeout", "TIME", settings.rpc.upload_patience, ParseDuration,
+              "For each piece of an upload over gRPC (default: 30s)");
+  const auto watch = [](const std::string& path) { return WatchedFile(path); };
+  Secrets& secrets = settings.secrets;
+  flags.Add({"--tokens", "FILE", "Lines of TENANT TOKEN", [&](const std::string& path) {
+               secrets.tokens = WatchedFile(path);
+               settings.access.tokens = ParseTokens(path, secrets.tokens.text());
+             }});
+  flags.Value("--tls-cert", "FILE", secrets.certificate, watch, "The certificate chain for both ports, as PEM");
+  flags.Value("--tls-key", "FILE", secrets.key, watch, "Its private key");
+  flags.Value("--tls-client-ca", "FILE", secrets.client_ca, watch,
               "Mutual TLS: a client certificate from this authority names its tenant");
+  flags.Switch("--allow-plaintext-tokens", extras.allow_plaintext_tokens,
+               "Take tokens beyond loopback without TLS, as a proxy or a mesh encrypts");
   flags.Switch("--allow-anonymous", extras.allow_anonymous, "Listen beyond loopback without tokens or mutual TLS");
 }
 
 void DeclareStorage(Flags& flags, Settings& settings, Extras& extras) {
   flags.Value("--cache-dir", "DIR", settings.cache_folder, std::identity(), "(default: ~/.cache/carina)");
   flags.Value("--cache-size", "BYTES", settings.service.max_cache_bytes, ParseBytes, "On disk (default: 10GiB)");
-  flags.Value("--memory-cache-size", "BYTES", settings.memory_cache_bytes, ParseBytes,
-              "(default: 1/16 of the memory, up to 256MiB)");
+  flags.Value("--memory-cache-size", "BYTES", extras.memory_cache_bytes, ParseBytes,
+              "(default: a third of --server-memory, up to 256MiB)");
   flags.Count("--max-history", settings.max_history, 1, 10'000'000, "Jobs kept for each tenant (default: 50000)");
   flags.Value("--redis", "URL", settings.redis, ParseRedisUrl,
               "Share results and history: redis://HOST or rediss://HOST");
@@ -82,6 +88,10 @@ void DeclareLimits(Flags& flags, Settings& settings, Extras& extras) {
   flags.Count("--worker-threads", extras.worker_threads, 1, 1024, "In each (default: one for each core, up to 4)");
   flags.Value("--worker-memory", "BYTES", extras.worker_memory_bytes, ParseBytes,
               "For each; 0 for no limit (default: they share 3/4 of the memory)");
+  flags.Value("--server-memory", "BYTES", extras.server_memory_bytes, ParseBytes,
+              "For the server itself, without its workers (default: 3/16 of the memory)");
+  flags.Value("--short-job-time", "TIME", settings.spare.job_time_limit, ParseDuration,
+              "For how long the spare worker tries a job while other tenants have all the workers (default: 5s)");
   flags.Value("--job-timeout", "TIME", settings.pool.job_time_limit, ParseDuration, "(default: 10min)");
   flags.Count("--max-queue", settings.queue.max_jobs, 1, 100'000,
               "Waiting jobs of a tenant and priority (default: 256)");
@@ -108,39 +118,73 @@ void NameVariables(Flags& flags) {
 }
 
 void ApplySecurity(Settings& settings, const Extras& extras) {
-  const TlsFiles& tls = extras.tls;
-  if (!tls.certificate.empty() || !tls.key.empty() || !tls.ca.empty()) {
-    if (tls.certificate.empty() || tls.key.empty()) throw UsageError("TLS needs both --tls-cert and --tls-key");
-    settings.tls = tls;
-    settings.http.tls = MakeTlsContext(tls, true);
+  const Secrets& secrets = settings.secrets;
+  for (const WatchedFile* file : {&secrets.certificate, &secrets.key, &secrets.client_ca}) {
+    if (file->path().empty()) continue;
+    if (file->text().empty()) throw UsageError("{} is empty", file->path());
+    if (secrets.certificate.path().empty() || secrets.key.path().empty())
+      throw UsageError("TLS needs both --tls-cert and --tls-key");
   }
-  settings.access.trusts_certificates = !tls.ca.empty();
-  if (extras.allow_anonymous || !settings.access.tokens.empty() || settings.access.trusts_certificates) return;
-  for (const Address& address : {settings.listen, settings.http.address}) {
+  if (secrets.has_tls()) {
+    settings.rpc.tls = secrets.Tls();
+    settings.rpc.tls_paths = {secrets.certificate.path(), secrets.key.path(), secrets.client_ca.path()};
+    settings.http.tls = MakeTlsContext(secrets.Tls(), true);
+  }
+  settings.access.trusts_certificates = !secrets.client_ca.text().empty();
+  const bool has_tokens = !settings.access.tokens.empty();
+  for (const Address& address : {settings.rpc.address, settings.http.address}) {
     if (address.IsLoopback()) continue;
-    throw UsageError("{} is open to other machines: add --tokens, --tls-client-ca or --allow-anonymous",
-                     address.Text());
+    if (!extras.allow_anonymous && !has_tokens && !settings.access.trusts_certificates)
+      throw UsageError("{} is open to other machines: add --tokens, --tls-client-ca or --allow-anonymous",
+                       address.Text());
+    if (has_tokens && !secrets.has_tls() && !extras.allow_plaintext_tokens) {
+      throw UsageError(
+          "tokens would reach {} in the clear: add --tls-cert and --tls-key, or --allow-plaintext-tokens if a proxy or "
+          "a mesh encrypts",
+          address.Text());
+    }
   }
 }
 
+// Of the machine's memory, the workers get 12/16, the spare worker 1/16, and the server itself 3/16.
+void ApplyMemory(Settings& settings, const Extras& extras, const Machine& machine) {
+  // For the program, its libraries, the index of the disk and the job records that wait.
+  constexpr int64_t kFixedBytes = 48 * kMebibyte, kLeastCallBytes = 32 * kMebibyte;
+  const int64_t usual = std::max(machine.memory_bytes / 16 * 3, 2 * (kFixedBytes + kLeastCallBytes));
+  const int64_t cache =
+      extras.memory_cache_bytes.value_or(std::min(256 * kMebibyte, extras.server_memory_bytes.value_or(usual) / 3));
+  const int64_t least = kFixedBytes + cache + kLeastCallBytes,
+                total = extras.server_memory_bytes.value_or(std::max(usual, least));
+  if (total < least)
+    throw UsageError("--server-memory must be at least {} with a memory cache of {}", FormatBytes(least),
+                     FormatBytes(cache));
+  settings.memory_cache_bytes = cache;
+  settings.call_memory_bytes = settings.rpc.buffer_bytes = total - kFixedBytes - cache;
+}
+
 void ApplyWorkers(Settings& settings, const Extras& extras, const Machine& machine) {
+  const auto configure = [](PoolSettings& pool, int threads, int64_t memory_bytes) {
+    pool.program = "/proc/self/exe";  // Still this version after an upgrade has replaced the file.
+    pool.arguments = {"carina-server", std::string(kWorkerArgument), std::to_string(threads),
+                      std::to_string(memory_bytes)};
+  };
   const int64_t memory = extras.worker_memory_bytes.value_or(machine.memory_bytes / 4 * 3 / settings.queue.workers);
   settings.pool.workers = settings.queue.workers;
-  settings.pool.program = "/proc/self/exe";  // Still this version after an upgrade has replaced the file.
-  settings.pool.arguments = {"carina-server", std::string(kWorkerArgument), std::to_string(extras.worker_threads),
-                             std::to_string(memory)};
+  configure(settings.pool, extras.worker_threads, memory);
+  configure(settings.spare, 1, std::min(memory, machine.memory_bytes / 16));
+  settings.spare.job_time_limit = std::min(settings.spare.job_time_limit, settings.pool.job_time_limit);
 }
 
 }  // namespace
 
 std::optional<Settings> ReadSettings(std::span<char* const> arguments) {
   const Machine machine = MeasureMachine();
-  Settings settings{.listen = {"127.0.0.1", 7460},
+  Settings settings{.rpc = {.address = {"127.0.0.1", 7460}},
                     .http = {.address = {"127.0.0.1", 7461}},
                     .service = {.max_cache_bytes = 10240 * kMebibyte},
                     .queue = {.workers = machine.cores, .max_model_bytes = machine.memory_bytes / 16},
-                    .cache_folder = UsersCacheFolder(),
-                    .memory_cache_bytes = std::min(256 * kMebibyte, machine.memory_bytes / 16)};
+                    .spare = {.job_time_limit = std::chrono::seconds(5), .is_spare = true},
+                    .cache_folder = UsersCacheFolder()};
   Extras extras{.worker_threads = std::min(machine.cores, 4)};
   Flags flags;
   DeclareNetwork(flags, settings, extras);
@@ -162,6 +206,7 @@ std::optional<Settings> ReadSettings(std::span<char* const> arguments) {
   settings.http.max_connections =
       std::max<size_t>(settings.http.max_connections, size_t{4} * settings.access.max_open_calls);
   ApplySecurity(settings, extras);
+  ApplyMemory(settings, extras, machine);
   ApplyWorkers(settings, extras, machine);
   if (settings.redis) {
     settings.redis->ca = extras.redis_ca;

@@ -5,7 +5,9 @@
 #include <span>
 
 #include "server/http/http_server.h"
+#include "server/main/secrets.h"
 #include "server/redis/client.h"
+#include "server/rpc/rpc_server.h"
 #include "server/worker/worker_pool.h"
 
 namespace carina::server {
@@ -14,15 +16,16 @@ namespace carina::server {
 inline constexpr std::string_view kWorkerArgument = "--worker-process";
 
 struct Settings {
-  Address listen;
-  std::optional<TlsFiles> tls;
+  RpcSettings rpc;
+  Secrets secrets;
   HttpSettings http;
   AccessRules access;
   ServiceSettings service;
   QueueLimits queue;
-  PoolSettings pool;
+  PoolSettings pool, spare;
   std::filesystem::path cache_folder;
-  int64_t memory_cache_bytes = 0;
+  // The two parts of the server's own memory that can grow: the cache's, and that for open calls.
+  int64_t memory_cache_bytes = 0, call_memory_bytes = 0;
   int max_history = 50'000;
   std::optional<RedisSettings> redis;
   std::chrono::milliseconds lease_time{10'000};

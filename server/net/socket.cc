@@ -51,6 +51,16 @@ Address ParseAddress(std::string_view text, int default_port) {
   return address;
 }
 
+namespace {
+
+// A handshake that has failed for a reason that the operator can mend.
+class TlsError : public NetworkError {
+ public:
+  using NetworkError::NetworkError;
+};
+
+}  // namespace
+
 struct TlsContext {
   asio::ssl::context context{asio::ssl::context::tls};
 };
@@ -66,6 +76,10 @@ std::shared_ptr<TlsContext> MakeTlsContext(const TlsFiles& files, bool for_serve
   if (for_server) {
     context.use_certificate_chain(asio::buffer(files.certificate));
     context.use_private_key(asio::buffer(files.key), asio::ssl::context::pem);
+    if (SSL_CTX_check_private_key(context.native_handle()) != 1)
+      throw InputError("the TLS key is not that of the certificate");
+    if (X509_cmp_current_time(X509_get0_notAfter(SSL_CTX_get0_certificate(context.native_handle()))) < 0)
+      Log(Level::kError, "the server's certificate has expired");
   }
   if (!files.ca.empty()) context.add_certificate_authority(asio::buffer(files.ca));
   if (files.ca.empty() && !for_server) context.set_default_verify_paths();
@@ -94,6 +108,7 @@ struct Socket::State {
       io.run();
       throw NetworkError("timed out");
     }
+    last_error = *outcome;
     if (*outcome) throw NetworkError("{}", outcome->message());
     return count;
   }
@@ -105,13 +120,30 @@ struct Socket::State {
       SSL_set1_host(secure->native_handle(), server_name.c_str());
     }
     const auto role = server_name.empty() ? asio::ssl::stream_base::server : asio::ssl::stream_base::client;
-    Await([&](auto done) { secure->async_handshake(role, done); });
+    try {
+      Await([&](auto done) { secure->async_handshake(role, done); });
+    } catch (const NetworkError& error) {
+      const int64_t verdict = SSL_get_verify_result(secure->native_handle());
+      if (verdict != X509_V_OK)
+        throw TlsError("the peer's certificate is refused: {}", X509_verify_cert_error_string(verdict));
+      const int reason =
+          last_error.category() == asio::error::get_ssl_category() ? ERR_GET_REASON(last_error.value()) : 0;
+      if (reason == SSL_R_HTTP_REQUEST) {
+        constexpr std::string_view kAnswer = "HTTP/1.0 400 Bad Request\r\n\r\nThis port speaks TLS: use https://\n";
+        asio::write(plain, asio::buffer(kAnswer), last_error);
+      }
+      if (reason == SSL_R_HTTP_REQUEST || reason == SSL_R_WRONG_VERSION_NUMBER)
+        throw TlsError("the peer speaks plain text, and this side TLS");
+      if (reason != 0) throw TlsError("{}", error.what());
+      throw;
+    }
   }
 
   asio::io_context io{1};
   tcp::socket plain{io};
   std::optional<asio::ssl::stream<tcp::socket&>> secure;
   Clock::time_point deadline;
+  error_code last_error;
 };
 
 Socket::Socket() : state_(std::make_unique<State>()) {}
@@ -188,17 +220,19 @@ struct Listener::State {
   }
 
   void Start(const std::shared_ptr<Socket>& socket) try {
-    std::thread([this, borrowed = socket.get()] { Serve(*borrowed); }).detach();
+    std::thread([this, borrowed = socket.get(), context = tls] { Serve(*borrowed, context.get()); }).detach();
     open[socket.get()] = socket;
   } catch (const std::system_error& error) {
     Log(Level::kWarning, "no thread for a connection", {{"reason", error.what()}});
   }
 
-  void Serve(Socket& socket) {
+  void Serve(Socket& socket, TlsContext* context) {
     try {
       socket.ExpireAfter(kHandshakePatience);
-      if (tls != nullptr) socket.state_->Secure(*tls, "");
+      if (context != nullptr) socket.state_->Secure(*context, "");
       serve(socket);
+    } catch (const TlsError& error) {
+      Log(Level::kInfo, "TLS handshake failed", {{"reason", error.what()}});
     } catch (const std::exception& error) {
       if (dynamic_cast<const NetworkError*>(&error) == nullptr) {
         Log(Level::kError, "connection failed", {{"reason", error.what()}});
@@ -247,6 +281,11 @@ Listener::~Listener() {
   lock.lock();
   for (const auto& [key, socket] : state_->open) ::shutdown(socket->state_->plain.native_handle(), SHUT_RDWR);
   state_->changed.wait(lock, [this] { return state_->open.empty(); });
+}
+
+void Listener::ReplaceTls(std::shared_ptr<TlsContext> tls) {
+  const std::lock_guard lock(state_->mutex);
+  state_->tls = std::move(tls);
 }
 
 int Listener::port() const { return state_->acceptor.local_endpoint().port(); }

@@ -77,6 +77,8 @@ class Listener {
   ~Listener();
 
   int port() const;
+  // For the connections from now on.
+  void ReplaceTls(std::shared_ptr<TlsContext> tls);
 
  private:
   struct State;

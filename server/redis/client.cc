@@ -3,6 +3,7 @@
 #include <hiredis/hiredis.h>
 
 #include <regex>
+#include <sstream>
 
 #include "server/base/log.h"
 #include "server/net/url.h"
@@ -34,9 +35,31 @@ void Flatten(const redisReply& reply, RedisClient::Reply& out) {
   for (const redisReply* element : std::span(reply.element, reply.elements)) Flatten(*element, out);
 }
 
+// Not a fault of the network, but for a running server it has the same effect.
+class WrongKindOfServer : public NetworkError {
+ public:
+  explicit WrongKindOfServer(std::string_view kind)
+      : NetworkError("Redis {} is not supported; give --redis the address of one primary, or of a proxy before it",
+                     kind) {}
+};
+
+std::map<std::string, std::string> FieldsOf(const RedisClient::Reply& info) {
+  std::map<std::string, std::string> fields;
+  std::istringstream lines(info.empty() ? "" : info.front());
+  for (std::string line; std::getline(lines, line);) {
+    const size_t colon = line.find(':');
+    if (colon != std::string::npos) fields[line.substr(0, colon)] = line.substr(colon + 1, line.find('\r') - colon - 1);
+  }
+  return fields;
+}
+
 }  // namespace
 
 RedisSettings ParseRedisUrl(std::string_view url) {
+  const std::string_view scheme = url.substr(0, url.find("://")), hosts = url.substr(url.rfind('@') + 1);
+  if (scheme.find("sentinel") != std::string_view::npos) throw InputError("{}", WrongKindOfServer("Sentinel").what());
+  if (scheme.find("cluster") != std::string_view::npos || hosts.find(',') != std::string_view::npos)
+    throw InputError("{}", WrongKindOfServer("Cluster").what());
   static const std::regex kForm(R"((?:redis|valkey)(s?)://(?:([^:]*):(.*)@)?([^/@]+)(?:/(\d*))?)");
   std::match_results<std::string_view::const_iterator> parts;
   if (!std::regex_match(url.begin(), url.end(), parts, kForm)) {
@@ -96,19 +119,40 @@ RedisClient::Reply RedisClient::RunOn(std::unique_ptr<Socket> socket, const std:
 
 std::unique_ptr<Socket> RedisClient::Connect() const {
   std::unique_ptr<Socket> socket = Socket::Connect(settings_.address, tls_.get(), settings_.patience);
-  std::vector<Command> greeting;
-  if (!settings_.password.empty()) {
-    greeting.push_back(
-        {"AUTH", settings_.user.empty() ? std::string_view("default") : settings_.user, settings_.password});
-  }
-  if (!settings_.database.empty()) greeting.push_back({"SELECT", settings_.database});
-  greeting.push_back({"PING"});
+  const auto greet = [&](const Command& command) {
+    try {
+      Exchange(*socket, {command});
+    } catch (const Error& error) {
+      throw NetworkError("{}", error.what());  // With a wrong password, or while it loads, it is as good as down.
+    }
+  };
+  if (!settings_.password.empty())
+    greet({"AUTH", settings_.user.empty() ? std::string_view("default") : settings_.user, settings_.password});
+  greet({"PING"});
   try {
-    Exchange(*socket, greeting);
+    std::map<std::string, std::string> server = FieldsOf(Exchange(*socket, {{"INFO", "server"}}));
+    // Valkey has the second name.
+    const std::string mode = server["redis_mode"] + server["server_mode"];
+    if (mode.starts_with("cluster")) throw WrongKindOfServer("Cluster");
+    if (mode.starts_with("sentinel")) throw WrongKindOfServer("Sentinel");
+  } catch (const NetworkError&) {
+    throw;
   } catch (const Error& error) {
-    throw NetworkError("{}", error.what());  // With a wrong password, or while it loads, it is as good as down.
+    if (may_ask_info_.exchange(false))
+      Log(Level::kWarning, "redis may evict the job history, since it refuses INFO", {{"reason", error.what()}});
   }
+  if (!settings_.database.empty()) greet({"SELECT", settings_.database});
   return socket;
+}
+
+std::map<std::string, std::string> RedisClient::Info(std::string_view section) {
+  return FieldsOf(may_ask_info_ ? Run({"INFO", section}) : Reply());
+}
+
+void RedisClient::RequireSingleServer() const try { Connect(); } catch (const WrongKindOfServer& error) {
+  throw InputError("{}", error.what());
+} catch (const NetworkError& error) {
+  Log(Level::kWarning, "redis cannot be reached at the start", {{"reason", error.what()}});
 }
 
 RedisClient::Reply RedisClient::Exchange(Socket& socket, const std::vector<Command>& commands) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -39,6 +41,11 @@ class RedisClient {
   Reply RunAll(const std::vector<Command>& commands);
   Reply Run(const Command& command) { return RunAll({command}); }
 
+  // The fields of a section of INFO. None if this user may not ask.
+  std::map<std::string, std::string> Info(std::string_view section);
+  // Throws InputError if the address is that of a cluster or a sentinel. One that is down is checked when it is back.
+  void RequireSingleServer() const;
+
  private:
   std::unique_ptr<Socket> Connect() const;
   Reply Exchange(Socket& socket, const std::vector<Command>& commands) const;
@@ -51,6 +58,7 @@ class RedisClient {
   std::vector<std::unique_ptr<Socket>> idle_;
   Clock::time_point down_until_;
   bool down_ = false;
+  mutable std::atomic<bool> may_ask_info_ = true;
 };
 
 }  // namespace carina::server

@@ -9,11 +9,19 @@
 
 namespace carina::server {
 
+struct RpcSettings {
+  Address address;
+  // Without a certificate there is no TLS. gRPC watches the files itself.
+  TlsFiles tls, tls_paths;
+  std::chrono::milliseconds upload_patience{30'000};  // For each 64 KiB.
+  int64_t buffer_bytes = 64 << 20;                    // For what gRPC has received and no call has read yet.
+};
+
 // Serves carina.v1.Compiler, health and reflection. Each open call has a thread; Access bounds their number.
 class RpcServer {
  public:
   // Throws InputError if the address cannot be had.
-  RpcServer(Service& service, const Address& address, const std::optional<TlsFiles>& tls);
+  RpcServer(Service& service, const RpcSettings& settings);
   ~RpcServer();
 
   int port() const { return port_; }

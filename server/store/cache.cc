@@ -29,6 +29,12 @@ bool Cache::Put(const std::string& key, const Blob& blob) {
   return true;
 }
 
+void Cache::Clear() {
+  const std::lock_guard lock(mutex_);
+  memory_ = {};
+  gauge_.Set(0);
+}
+
 Blob Cache::Recall(const std::string& key) {
   const std::lock_guard lock(mutex_);
   if (const Blob* found = memory_.Find(key)) return *found;
@@ -38,7 +44,7 @@ Blob Cache::Recall(const std::string& key) {
 
 void Cache::Remember(const std::string& key, const Blob& blob, bool has_other_home) {
   constexpr int64_t kBookkeepingBytes = 400;
-  const int64_t bytes = static_cast<int64_t>(blob->capacity()) + kBookkeepingBytes;
+  const int64_t bytes = blob->size() + kBookkeepingBytes;
   const std::lock_guard lock(mutex_);
   memory_.Erase(key);
   // One large model should not push out a thousand small results.

@@ -21,6 +21,9 @@ class Cache : public BlobStore {
   Blob Get(const std::string& key) override;
   bool Put(const std::string& key, const Blob& blob) override;
 
+  // Empties the tier in memory. The files that it has kept open then give their room back.
+  void Clear();
+
  private:
   Blob Recall(const std::string& key);
   void Remember(const std::string& key, const Blob& blob, bool has_other_home);

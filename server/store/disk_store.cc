@@ -1,6 +1,10 @@
 #include "server/store/disk_store.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstring>
 
 #include "core/base/math.h"
 #include "os/files.h"
@@ -36,7 +40,7 @@ Blob DiskStore::Get(const std::string& key) {
   std::error_code ignored;
   if (!fs::exists(PathOf(key), ignored)) return nullptr;
   try {
-    if (Blob blob = Unseal(key, ReadFile(PathOf(key)))) {
+    if (Blob blob = Read(key)) {
       Touch(key, blob);
       return blob;
     }
@@ -49,18 +53,72 @@ Blob DiskStore::Get(const std::string& key) {
   return nullptr;
 }
 
+// Null if the file is damaged, of another version or of another key.
+Blob DiskStore::Read(const std::string& key) const {
+  const Descriptor file(open(PathOf(key).c_str(), O_RDONLY | O_CLOEXEC));
+  std::string seal(SealBytes(key), '\0');
+  const ssize_t count = read(file.get(), seal.data(), seal.size());
+  if (count < 0) throw InputError("cannot read {}: {}", PathOf(key).string(), std::strerror(errno));
+  if (count < std::ssize(seal)) return nullptr;
+  Blob blob = std::make_shared<const BlobBytes>(file.get(), seal.size());
+  if (blob->text().size() <= kMaxHeapBlobBytes) blob = BlobOf(std::string(blob->text()));
+  return seal == SealOf(key, *blob) ? blob : nullptr;
+}
+
 bool DiskStore::Put(const std::string& key, const Blob& blob) {
-  const std::string sealed = Seal(key, *blob);
-  if (BytesOnDisk(sealed.size()) > capacity_bytes_) return false;
+  const std::string seal = SealOf(key, *blob);
+  const uintmax_t file_bytes = seal.size() + blob->size();
+  if (BytesOnDisk(file_bytes) > capacity_bytes_) return false;
   try {
-    WriteFile(PathOf(key), sealed);
+    if (!MakeRoom(BytesOnDisk(file_bytes), false)) throw InputError("the disk of {} is full", folder_.string());
+    Write(key, seal, *blob);
   } catch (const InputError& error) {
     metrics_.store_errors.Add({{"store", "disk"}}).Increment();
     Log(Level::kWarning, "cache write failed", {{"reason", error.what()}});
     return false;
   }
-  Index(key, sealed.size(), FileTime::clock::now());
+  Index(key, file_bytes, FileTime::clock::now());
   return true;
+}
+
+void DiskStore::Write(const std::string& key, const std::string& seal, const BlobBytes& blob) {
+  std::error_code ignored;  // Making the file will say what is wrong.
+  fs::create_directories(PathOf(key).parent_path(), ignored);
+  std::string unfinished = fmt::format("{}.XXXXXX{}", PathOf(key).string(), kUnfinishedSuffix);
+  const Descriptor file(mkostemps(unfinished.data(), kUnfinishedSuffix.size(), O_CLOEXEC));
+  const auto require = [&](bool has_succeeded) {
+    if (has_succeeded) return;
+    const std::string reason = std::strerror(errno);
+    fs::remove(unfinished, ignored);
+    throw InputError("cannot write {}: {}", PathOf(key).string(), reason);
+  };
+  require(file.get() >= 0 && WriteAll(file.get(), seal));
+  blob.ForEachPiece(blob.text(), [&](std::string_view piece) { require(WriteAll(file.get(), piece)); }, kChunkBytes);
+  require(std::rename(unfinished.c_str(), PathOf(key).c_str()) == 0);
+}
+
+Spool::Place DiskStore::SpoolPlace(Budget& memory) {
+  return {folder_, [this](int64_t bytes) { return MakeRoom(bytes, false); }, &memory};
+}
+
+void DiskStore::MakeRoomForHistory(int64_t bytes) { MakeRoom(bytes, true); }
+
+// Unless it is urgent, nothing is dropped for a need that dropping everything would not meet.
+bool DiskStore::MakeRoom(int64_t bytes, bool is_urgent) {
+  const auto lacking_bytes = [&] {
+    std::error_code error;
+    fs::create_directories(folder_, error);
+    const fs::space_info disk = fs::space(folder_, error);
+    const auto headroom = static_cast<int64_t>(std::min<uintmax_t>(16 << 20, disk.capacity / 8));
+    return error || disk.capacity == 0 ? 0 : bytes + headroom - static_cast<int64_t>(disk.available);
+  };
+  int64_t lacking = lacking_bytes();
+  const std::lock_guard lock(mutex_);
+  if (lacking > files_.bytes() && !is_urgent) return false;
+  std::error_code ignored;
+  for (; lacking > 0 && !files_.empty(); lacking = lacking_bytes()) fs::remove(PathOf(files_.PopOldest()), ignored);
+  gauge_.Set(static_cast<double>(files_.bytes()));
+  return lacking <= 0;
 }
 
 void DiskStore::Touch(const std::string& key, const Blob& /*blob*/) {

@@ -14,6 +14,9 @@ namespace carina::server {
 // An id that sorts by the time of its making, and cannot be guessed.
 std::string NewJobId();
 
+// How many jobs a page has at most. Throws StatusError.
+int PageSizeOf(const v1::ListJobsRequest& request);
+
 // The finished jobs. A thread writes them to the log in batches, so that no request waits for storage; until then, and
 // while the log is out of order, they are served from memory. Thread-safe.
 class History {
@@ -28,7 +31,9 @@ class History {
   v1::ListJobsResponse List(const std::string& tenant, const v1::ListJobsRequest& request);
 
  private:
-  std::vector<v1::Job> Unwritten(const std::string& tenant);
+  // Up to `count` of the jobs that wait to be written, the newest first.
+  std::vector<v1::Job> Unwritten(const std::string& tenant, size_t count,
+                                 const std::function<bool(const v1::Job&)>& is_wanted);
   void Scan(const std::string& tenant, const std::string& last_id, const std::function<bool(v1::Job&)>& visit);
   void WriteBatches(const std::stop_token& stop);
 

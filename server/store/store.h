@@ -9,9 +9,9 @@
 #include <string>
 #include <string_view>
 
-namespace carina::server {
+#include "server/store/blob.h"
 
-using Blob = std::shared_ptr<const std::string>;
+namespace carina::server {
 
 // A place for models and results, by digest. It may forget any of them, and never throws: a fault is a miss.
 class BlobStore {
@@ -52,9 +52,8 @@ class Leases {
   virtual void Release(const std::string& key) = 0;
 };
 
-// A blob as it is stored: a line with the format's version, the key and the blob's digest, and then the blob.
-std::string Seal(const std::string& key, const std::string& blob);
-// Null if it is damaged, of another version or of another key.
-Blob Unseal(const std::string& key, std::string sealed);
+// A stored blob begins with its *seal*: a line with the format's version, the key and the blob's digest.
+std::string SealOf(const std::string& key, const BlobBytes& blob);
+size_t SealBytes(const std::string& key);
 
 }  // namespace carina::server

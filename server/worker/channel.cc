@@ -8,17 +8,40 @@
 
 namespace carina::server {
 
-bool Channel::Send(std::string_view message) const {
-  const uint64_t size = message.size();
-  return SendBytes({reinterpret_cast<const char*>(&size), sizeof size}) && SendBytes(message);
-}
+bool Channel::Send(std::string_view message) const { return SendSize(message.size()) && SendBytes(message); }
 
 std::optional<std::string> Channel::Receive() const {
+  const std::optional<size_t> size = ReceiveSize();
+  if (!size) return std::nullopt;
+  std::string message(*size, '\0');
+  if (!ReceiveBytes(message.data(), *size)) return std::nullopt;
+  return message;
+}
+
+bool Channel::Send(const BlobBytes& message) const {
+  bool is_sent = SendSize(message.size());
+  message.ForEachPiece(
+      message.text(), [&](std::string_view piece) { is_sent = is_sent && SendBytes(piece); }, kChunkBytes);
+  return is_sent;
+}
+
+bool Channel::Receive(Spool& message) const {
+  const std::optional<size_t> size = ReceiveSize();
+  std::string piece;
+  for (size_t left = size.value_or(0); left > 0; left -= piece.size()) {
+    piece.resize(std::min(left, kMaxHeapBlobBytes));
+    if (!ReceiveBytes(piece.data(), piece.size())) return false;
+    message.Append(piece);
+  }
+  return size.has_value();
+}
+
+bool Channel::SendSize(uint64_t size) const { return SendBytes({reinterpret_cast<const char*>(&size), sizeof size}); }
+
+std::optional<size_t> Channel::ReceiveSize() const {
   uint64_t size = 0;
   if (!ReceiveBytes(reinterpret_cast<char*>(&size), sizeof size) || size > INT32_MAX) return std::nullopt;
-  std::string message(size, '\0');
-  if (!ReceiveBytes(message.data(), size)) return std::nullopt;
-  return message;
+  return size;
 }
 
 bool Channel::Await(int16_t event) const {

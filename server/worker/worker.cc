@@ -11,6 +11,7 @@
 
 #include "os/files.h"
 #include "proto/convert/task.h"
+#include "server/jobs/stored_result.h"
 #include "server/worker/channel.h"
 
 namespace carina::server {
@@ -35,17 +36,14 @@ void ExitWithServer() {
 
 bool ServeOneJob(const Channel& channel, Executor& executor) {
   const std::optional<std::string> task_bytes = channel.Receive();
-  const std::optional<std::string> model = channel.Receive();
+  std::optional<std::string> model = channel.Receive();
   Task task;
   if (!task_bytes || !model || !task.ParseFromString(*task_bytes)) return false;
-  internal::v1::WorkerEvent event;
-  const auto on_progress = [&](const v1::Progress& progress) {
-    *event.mutable_progress() = progress;
-    channel.Send(event.SerializeAsString());
-  };
+  const auto on_progress = [&](const v1::Progress& progress) { channel.Send(progress.SerializeAsString()); };
   Result result = RunTask(ViewOf(*model), task, executor, {}, {.on_progress = on_progress});
-  *event.mutable_result() = std::move(result);
-  return channel.Send(event.SerializeAsString());
+  model.reset();
+  const std::string encoded = EncodeResult(std::move(result));
+  return channel.Send("") && channel.Send(encoded);
 }
 
 }  // namespace

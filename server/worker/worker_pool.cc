@@ -35,16 +35,17 @@ Loss LossByExit(int wait_status, const std::string& last_pass) {
            last_pass.empty() ? "in its first pass" : "in the pass after " + last_pass}};
 }
 
-// Nothing if the worker is lost.
-std::optional<Result> Converse(const Channel& channel, const Work& work, const ProgressSink& on_progress) {
-  if (!channel.Send(work.task.SerializeAsString()) || !channel.Send(*work.model)) return std::nullopt;
-  internal::v1::WorkerEvent event;
-  while (const std::optional<std::string> message = channel.Receive()) {
-    if (!event.ParseFromString(*message)) break;
-    if (event.has_result()) return std::move(*event.mutable_result());
-    on_progress(event.progress());
+// Null if the worker is lost.
+std::shared_ptr<const StoredResult> Converse(const Channel& channel, const Work& work, const Spool::Place& place,
+                                             const ProgressSink& on_progress) {
+  if (!channel.Send(work.task.SerializeAsString()) || !channel.Send(*work.model)) return nullptr;
+  for (v1::Progress progress;; on_progress(progress)) {
+    const std::optional<std::string> message = channel.Receive();
+    if (!message || !progress.ParseFromString(*message)) return nullptr;
+    if (message->empty()) break;
   }
-  return std::nullopt;
+  Spool result(place);
+  return channel.Receive(result) ? StoredResult::Open(std::move(result).Finish()) : nullptr;
 }
 
 }  // namespace
@@ -103,38 +104,41 @@ class WorkerPool::Process {
 };
 
 WorkerPool::WorkerPool(PoolSettings settings, Metrics& metrics) : settings_(std::move(settings)), metrics_(metrics) {
+  if (settings_.is_spare) return;
   for (int i = 0; i < settings_.workers; ++i) idle_.push_back(std::make_unique<Process>(settings_));
   metrics_.workers.Set(settings_.workers);
 }
 
 WorkerPool::~WorkerPool() = default;
 
-Result WorkerPool::Run(const Work& work, const std::stop_token& stop, const ProgressSink& on_progress) {
+std::shared_ptr<const StoredResult> WorkerPool::Run(const Work& work, const std::stop_token& stop,
+                                                    const ProgressSink& on_progress) {
   std::unique_ptr<Process> process = TakeIdle();
   const Clock::time_point deadline = Clock::now() + settings_.job_time_limit;
   std::string last_pass;
-  std::optional<Result> result;
+  std::shared_ptr<const StoredResult> result;
   {
     const std::stop_callback on_stop(stop, [&] { process->Kill(); });
-    result = Converse(Channel(process->socket(), deadline), work, [&](const v1::Progress& progress) {
+    result = Converse(Channel(process->socket(), deadline), work, settings_.spool, [&](const v1::Progress& progress) {
       for (const v1::Pass& pass : progress.passes()) last_pass = pass.name();
       on_progress(progress);
     });
   }
-  if (result && static_cast<Code>(result->code()) != Code::kResourceExhausted && !stop.stop_requested()) {
+  if (result && result->code() != Code::kResourceExhausted && !stop.stop_requested()) {
     PutIdle(std::move(process));
-    return std::move(*result);
+    return result;
   }
 
   Loss loss = LossByExit(process->End(), last_pass);
   if (stop.stop_requested()) {
     loss = {"cancelled", {Code::kCancelled, "cancelled"}};
   } else if (result) {
-    loss = {"memory", {Code::kResourceExhausted, "{}", result->message()}};
+    loss = {"memory", {Code::kResourceExhausted, "{}", result->head().message()}};
   } else if (Clock::now() >= deadline) {
     const std::string limit = FormatSeconds(std::chrono::duration<double>(settings_.job_time_limit).count());
     loss = {"timeout", {Code::kDeadlineExceeded, "the job passed this server's time limit of {}", limit}};
   }
+  if (settings_.is_spare) throw std::move(loss.error);
   CountRestart(loss.reason);
   PutIdle(std::make_unique<Process>(settings_));
   throw std::move(loss.error);

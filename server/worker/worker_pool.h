@@ -7,6 +7,7 @@
 
 #include "server/base/metrics.h"
 #include "server/jobs/runner.h"
+#include "server/store/spool.h"
 
 namespace carina::server {
 
@@ -15,6 +16,9 @@ struct PoolSettings {
   std::vector<std::string> arguments;  // With the program's name. They must lead to RunWorker().
   int workers = 1;
   std::chrono::milliseconds job_time_limit{600'000};
+  Spool::Place spool;  // For the results.
+  // Its worker starts when it is first needed, and a job that passes its limits is no fault.
+  bool is_spare = false;
 };
 
 // Runs each job in one of some long-lived processes, so that a crash, a hang or runaway memory costs that job alone.
@@ -24,7 +28,8 @@ class WorkerPool : public Runner {
   WorkerPool(PoolSettings settings, Metrics& metrics);
   ~WorkerPool() override;
 
-  Result Run(const Work& work, const std::stop_token& stop, const ProgressSink& on_progress) override;
+  std::shared_ptr<const StoredResult> Run(const Work& work, const std::stop_token& stop,
+                                          const ProgressSink& on_progress) override;
 
  private:
   class Process;

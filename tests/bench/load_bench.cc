@@ -1,15 +1,19 @@
-// Loads a server on loopback through the client library: cache hits, and then a mix of requests.
+// Loads a server on loopback through the client library: cache hits, a mix of requests, and a soak.
+
+#include <grpcpp/grpcpp.h>
 
 #include <algorithm>
 #include <atomic>
 #include <fstream>
 
+#include "carina/v1/compiler.grpc.pb.h"
 #include "client/library/compiler.h"
 #include "core/base/executor.h"
 #include "core/config/quantity.h"
 #include "core/formats/tflite/example.h"
 #include "os/files.h"
 #include "os/flags.h"
+#include "tests/bench/soak.h"
 #include "tests/programs/servers.h"
 
 namespace carina::test {
@@ -39,6 +43,16 @@ class LoadBench {
     std::ranges::sort(times);
     fmt::print("Cache hits, one at a time: median {}, 99th percentile {}\n", FormatSeconds(times[times.size() / 2]),
                FormatSeconds(times[times.size() * 99 / 100]));
+    const auto stub = v1::Compiler::NewStub(grpc::CreateChannel(server_.address(), grpc::InsecureChannelCredentials()));
+    for (double& time : times) {
+      time = SecondsOf([&] {
+        grpc::ClientContext context;
+        v1::GetStatusResponse status;
+        CARINA_CHECK(stub->GetStatus(&context, {}, &status).ok(), "expected a status");
+      });
+    }
+    std::ranges::sort(times);
+    fmt::print("Empty calls, one at a time: median {}\n", FormatSeconds(times[times.size() / 2]));
     const double seconds = SecondsOf([&] { callers_.ForEach(count, [&](size_t) { Hit(); }); });
     fmt::print("Cache hits, {} at a time: {:.0f} a second\n", kCallers, count / seconds);
   }
@@ -92,7 +106,11 @@ int main(int argc, char** argv) try {
   std::string model(carina::TextOf(carina::ExampleNetwork()));
   int hits = 10'000;
   int mixed = 100'000;
+  int soak_seconds = 120;
+  int64_t largest_bytes = 256 << 20;
   carina::Flags flags;
+  flags.Count("--soak", soak_seconds, 0, 100'000, "Seconds of unruly tenants and killed workers (default: 120)");
+  flags.Value("--largest", "BYTES", largest_bytes, carina::ParseBytes, "Of the soak's models (default: 256MiB)");
   flags.Value("--model", "FILE", model, carina::ReadFile, "(default: the example network)");
   flags.Count("--hits", hits, 1, 1'000'000, "(default: 10000)");
   flags.Count("--mixed", mixed, 0, 10'000'000, "(default: 100000)");
@@ -100,6 +118,7 @@ int main(int argc, char** argv) try {
   carina::test::LoadBench bench(model);
   bench.Hits(hits);
   if (mixed > 0) bench.Mix(mixed);
+  if (soak_seconds > 0) carina::test::Soak(std::chrono::seconds(soak_seconds), largest_bytes);
 } catch (const std::exception& error) {
   fmt::print(stderr, "error: {}\n", error.what());
   return 1;

@@ -51,6 +51,17 @@ TEST_F(Verdicts, OneBadModelFailsItsOwnEntryOfABatch) {
   EXPECT_THAT(Read("junit.xml"), AllOf(HasSubstr(R"(tests="3" failures="1" errors="1")"), HasSubstr("&lt;a&gt; b")));
 }
 
+TEST_F(Verdicts, NamesStayTextInATerminalAndInXml) {
+  const std::string name = "é\u009B2J\uFFFF\u202E.tflite";
+  Write(name, "junk");
+  Write("models.txt", name + " -o out.tflite");
+  const auto outcome = Shell("carina batch models.txt --junit junit.xml");
+  for (const std::string& text : {outcome.out + outcome.err, Read("junit.xml")}) {
+    EXPECT_THAT(text, HasSubstr("é?2J??.tflite"));
+    EXPECT_THAT(text, testing::Not(HasSubstr("\u009B")));
+  }
+}
+
 TEST_F(Verdicts, AFaultyManifestIsNamedBeforeAnythingIsCompiled) {
   Write("slip.txt", "m.tflite -o a.tflite\nm.tflite --bord openmv-hp\n");
   Write("twice.txt", "m.tflite -o a.tflite\nm.tflite -o ./a.tflite\n");
@@ -120,27 +131,6 @@ TEST(Compare, MatchesLayersByStructureWhereNamesHaveShifted) {
   for (const v1::LayerChange& layer : comparison.layers()) matches.emplace_back(layer.before(), layer.after());
 
   EXPECT_EQ(matches, (std::vector<std::pair<int, int>>{{-1, 0}, {0, 1}, {1, 2}, {2, 3}, {3, -1}}));
-}
-
-TEST(Report, ALargeOneSplitsIntoPartsThatFitAndMergeToTheWhole) {
-  v1::Report report = ReportOfLayers(std::vector(3000, std::pair(std::string(3000, 'x'), 1)));
-  report.set_cycles(7);
-  v1::Report merged;
-  for (const v1::Report& part : SplitReport(report)) {
-    EXPECT_LT(part.ByteSizeLong(), 4 << 20);
-    merged.MergeFrom(part);
-  }
-  EXPECT_TRUE(merged.SerializeAsString() == report.SerializeAsString());
-  EXPECT_TRUE(AbridgeReport(report).abridged());
-}
-
-TEST(Table, TextStaysText) {
-  client::Table table({"Name"});
-  table.Add({"=A1,\"<b>|\x1b"});
-
-  EXPECT_EQ(table.ToCsv(), "Name\r\n\"'=A1,\"\"<b>|\x1b\"\r\n");
-  EXPECT_EQ(table.ToMarkdown(), "| Name |\n|---|\n| =A1,\"\\<b\\>\\|? |\n");
-  EXPECT_THAT(table.ToText(), HasSubstr("<b>|?"));
 }
 
 }  // namespace

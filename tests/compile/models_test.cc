@@ -160,9 +160,9 @@ TEST(Remedies, OfAConversionConcernOnlyTheEdgesOfTheModel) {
   const auto layer = [&](int x) { return b.Add("DEQUANTIZE", {b.FullyConnected(quantized(x), 8)}, floats); };
   const int y = layer(b.Add("CUMSUM", {layer(b.Input({1, 8}, ElementType::kFloat32)), b.Ints({1})}, floats));
 
-  EXPECT_THAT(Each(Try(b.Finish({y}), U55()).report.cpu_operators, &OperatorNote::remedy),
-              ElementsAre(HasSubstr("inference_input_type = int16"), "", HasSubstr("replace it"), "",
-                          HasSubstr("inference_output_type = int16")));
+  EXPECT_THAT(
+      Each(Try(b.Finish({y}), U55()).report.cpu_operators, &OperatorNote::remedy),
+      ElementsAre(HasSubstr("--input-type int16"), "", HasSubstr("replace it"), "", HasSubstr("--output-type int16")));
 }
 
 TEST(SymmetricWeights, AreForcedWithAWarningWhereTheyWereNot) {

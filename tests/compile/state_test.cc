@@ -108,6 +108,19 @@ TEST(State, IsInUseUntilTheLastOperator) {
   EXPECT_TRUE(tflite::Read(result.artifact).subgraphs[0].operators.back().runs_on_npu());
 }
 
+TEST(State, KeepsItsLayoutWhenTheInputThatItStoresIsNchw) {
+  for (const EdgeType type : {EdgeType::kAsInModel, EdgeType::kFloat32}) {
+    ModelBuilder b;
+    const int x = b.Input({1, 2, 3, 4}), handle = b.Variable(b.RandomConstant({1, 2, 3, 4}));
+    const int delayed = b.Read(handle, b.Like(ElementType::kInt8, {1, 2, 3, 4}));
+    b.Assign(handle, x);
+    CompileOptions options = OptionsFor("ethos-u55-128");
+    options.input_layout = EdgeLayout::kNchw;
+    options.edges.input_type = type;
+    EXPECT_THAT(Sound(b.Finish({delayed}), options).report.inputs.at(0).shape, ElementsAre(1, 4, 2, 3));
+  }
+}
+
 TEST(State, StaysWithTheRuntimeOnRequest) {
   CompileOptions options = OptionsFor("ethos-u55-128");
   options.disabled_passes = {"state"};

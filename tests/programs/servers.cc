@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <regex>
 #include <sstream>
 
 #include "core/base/error.h"
@@ -49,6 +50,11 @@ void ServerProcess::AwaitMetric(const std::string& series, double value) const {
   AwaitTrue(fmt::format("{} to be {}", series, value), [&] { return Metric(series) == value; });
 }
 
+int64_t ServerProcess::PeakBytes() const {
+  const std::string status = ReadFile(fmt::format("/proc/{}/status", process_->id()));
+  return 1024 * std::stoll(status.substr(status.find("VmHWM:") + std::strlen("VmHWM:")));
+}
+
 std::vector<pid_t> ServerProcess::Workers() const {
   std::vector<pid_t> workers;
   for (const auto& thread : std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process_->id()))) {
@@ -64,14 +70,19 @@ void ServerProcess::SignalWorkers(int signal) const {
   for (const pid_t worker : workers) kill(worker, signal);
 }
 
-RedisProcess::RedisProcess(std::string options) : options_(std::move(options)), port_(FreePort()) { Restart(); }
+RedisProcess::RedisProcess(std::string options, std::string config_file)
+    : options_(std::move(options)), config_file_(std::move(config_file)), port_(FreePort()) {
+  Restart();
+}
 
 void RedisProcess::Restart() {
   Stop();
   process_ = std::make_unique<Process>(
-      "exec redis-server --bind 127.0.0.1 --save '' " + fmt::format(fmt::runtime(options_), fmt::arg("port", port_)),
+      fmt::format("exec redis-server {} --bind 127.0.0.1 {} {}", config_file_, config_file_.empty() ? "--save ''" : "",
+                  fmt::format(fmt::runtime(options_), fmt::arg("port", port_), fmt::arg("other_port", FreePort()))),
       folder_.path());
-  AwaitTrue("redis-server", [&] { return process_->out().find("Ready to accept") != std::string::npos; });
+  AwaitTrue("redis-server",
+            [&] { return std::regex_search(process_->out(), std::regex("Ready to accept|Sentinel ID")); });
 }
 
 void MakeCertificates(const TempFolder& folder, const std::vector<std::string>& names) {

@@ -25,6 +25,9 @@ class ServerProcess {
   double Metric(const std::string& series) const;
   void AwaitMetric(const std::string& series, double value) const;
 
+  // The most memory that it has had, mapped files included.
+  int64_t PeakBytes() const;
+
   std::vector<pid_t> Workers() const;
   void SignalWorkers(int signal) const;
 
@@ -35,10 +38,10 @@ class ServerProcess {
   std::unique_ptr<Process> process_;
 };
 
-// redis-server on loopback, which saves nothing. `options` may use {port}.
+// redis-server on loopback, which saves nothing. `options` may use {port} and {other_port}.
 class RedisProcess {
  public:
-  explicit RedisProcess(std::string options = "--port {port}");
+  explicit RedisProcess(std::string options = "--port {port}", std::string config_file = "");
 
   void Stop() { process_ = nullptr; }
   // Empty, on the same port.
@@ -47,7 +50,7 @@ class RedisProcess {
   std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
 
  private:
-  std::string options_;
+  std::string options_, config_file_;
   int port_;
   TempFolder folder_;
   std::unique_ptr<Process> process_;

@@ -66,5 +66,18 @@ TEST(Machine, FollowsTheContainersLimits) {
   EXPECT_EQ(MeasureMachine(cgroup.path()).memory_bytes, 268435456);
 }
 
+TEST(Machine, FollowsTheLimitsOfASystemdUnitAndOfItsParents) {
+  const test::TempFolder root;
+  WriteFile(root / "membership", "4:memory:/old/unit\n0::/system.slice/carina.service\n");
+  WriteFile(root / "system.slice/cpu.max", "100000 100000\n");
+  WriteFile(root / "system.slice/other.service/memory.max", "1000\n");
+  WriteFile(root / "system.slice/carina.service/memory.max", "300000000\n");
+  const auto measure = [&] { return MeasureMachine(root.path(), root / "membership"); };
+  EXPECT_EQ(measure().cores, 1);
+  EXPECT_EQ(measure().memory_bytes, 300000000);
+  WriteFile(root / "memory/old/memory.limit_in_bytes", "200000000\n");
+  EXPECT_EQ(measure().memory_bytes, 200000000);
+}
+
 }  // namespace
 }  // namespace carina::server

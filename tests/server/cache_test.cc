@@ -12,7 +12,7 @@
 namespace carina::server {
 namespace {
 
-Blob Filled(size_t bytes, char letter = 'x') { return std::make_shared<const std::string>(bytes, letter); }
+Blob Filled(size_t bytes, char letter = 'x') { return BlobOf(std::string(bytes, letter)); }
 
 class CacheTest : public ::testing::Test {
  protected:
@@ -67,7 +67,7 @@ TEST_F(CacheTest, RacingThreadsReadOnlyWhatWasPut) {
         const auto letter = static_cast<char>('a' + i * 7 % 20);
         const std::string key(4, letter);
         if (const Blob blob = cache.Get(key)) {
-          EXPECT_EQ(*blob, *Filled(1000, letter));
+          EXPECT_EQ(blob->text(), std::string(1000, letter));
         }
         cache.Put(key, Filled(1000, letter));
       }
@@ -90,6 +90,25 @@ TEST_F(CacheTest, ADamagedHistoryIsSetAsideAndANewOneBegun) {
 
   EXPECT_EQ(found, "job");
   EXPECT_EQ(ReadFile(folder / "jobs.sqlite.damaged"), std::string(5000, 'x'));
+}
+
+TEST_F(CacheTest, ASpoolUsesMemoryOnlyOnceTheDiskIsFullAndWithinItsBudget) {
+  Budget memory("memory", 16 << 20, metrics);
+  int writes_left = 2;
+  const Spool::Place place{folder.path(), [&](int64_t) { return writes_left-- > 0; }, &memory};
+  Spool spool(place);
+  std::string expected;
+  const auto append = [&](char letter) {
+    spool.Append(std::string(1 << 20, letter));
+    expected.append(1 << 20, letter);
+    return metrics.reserved_bytes.Add({{"of", "memory"}}).Value();
+  };
+  EXPECT_EQ(append('a'), 0);
+  EXPECT_EQ(append('b'), 0);
+  EXPECT_GE(append('c'), 3 << 20);
+  append('d');
+  EXPECT_THROW(append('e'), StatusError);
+  EXPECT_TRUE(std::move(spool).Finish()->text() == expected);
 }
 
 TEST_F(CacheTest, CallersShareABlobThatIsTooLargeToKeep) {

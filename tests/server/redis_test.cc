@@ -21,7 +21,7 @@ class RedisTest : public ::testing::Test {
   }
 
   Metrics metrics;
-  Blob blob = std::make_shared<const std::string>("blob");
+  Blob blob = BlobOf("blob");
 };
 
 TEST_F(RedisTest, ALeaseHasOneHolderUntilItIsReleased) {

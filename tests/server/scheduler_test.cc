@@ -19,7 +19,8 @@ using enum Urgency;
 // Holds every job until it is opened. The artifact is the key, and the key "bad" fails.
 class GatedRunner : public Runner {
  public:
-  Result Run(const Work& work, const std::stop_token& stop, const ProgressSink& on_progress) override {
+  std::shared_ptr<const StoredResult> Run(const Work& work, const std::stop_token& stop,
+                                          const ProgressSink& on_progress) override {
     on_progress({});
     std::unique_lock lock(mutex_);
     started_.push_back(work.key);
@@ -27,7 +28,7 @@ class GatedRunner : public Runner {
     if (work.key == "bad") throw InputError("a bad model");
     Result result;
     result.set_artifact(work.key);
-    return result;
+    return StoredResult::Of(result);
   }
 
   void Open() {
@@ -48,12 +49,14 @@ class GatedRunner : public Runner {
   std::vector<std::string> started_;
 };
 
-Work WorkOf(const std::string& key) { return {.key = key, .model = std::make_shared<const std::string>("model")}; }
+Work WorkOf(const std::string& key) { return {.key = key, .model = BlobOf("model")}; }
 
 Result Await(Scheduler::Ticket& ticket) {
-  std::shared_ptr<const Result> result;
+  std::shared_ptr<const StoredResult> result;
   test::AwaitTrue("a result", [&] { return (result = ticket.Wait(100ms).result) != nullptr; });
-  return *result;
+  Result whole = result->head();
+  whole.set_artifact(std::string(result->artifact()));
+  return whole;
 }
 
 class SchedulerTest : public ::testing::Test {
@@ -113,6 +116,38 @@ TEST_F(SchedulerTest, AFullQueueRefusesItsOwnTenantOnlyAndSaysWhenToRetry) {
               ::testing::Throws<StatusError>(::testing::Property(&StatusError::retry_after, ::testing::Gt(0ms))));
   EXPECT_EQ(Submit("4", "b")->jobs_ahead(), 3);
   EXPECT_NO_THROW(Submit("3"));
+}
+
+// It is quick, but for the key "long", which passes its limit.
+class SpareRunner : public Runner {
+ public:
+  std::shared_ptr<const StoredResult> Run(const Work& work, const std::stop_token& /*stop*/,
+                                          const ProgressSink& /*on_progress*/) override {
+    ++runs;
+    if (work.key == "long") throw StatusError(Code::kDeadlineExceeded, "too long");
+    Result result;
+    result.set_artifact("spare");
+    return StoredResult::Of(result);
+  }
+
+  std::atomic<int> runs = 0;
+};
+
+TEST(Spare, RunsTheShortJobsOfATenantThatHasNoWorker) {
+  Metrics metrics;
+  GatedRunner runner;
+  SpareRunner spare;
+  Scheduler scheduler(runner, {.workers = 1}, metrics, &spare);
+  const auto running = scheduler.Submit("a", kInteractive, WorkOf("running"));
+  test::AwaitTrue("the start", [&] { return !runner.started().empty(); });
+  const auto own = scheduler.Submit("a", kInteractive, WorkOf("own"));
+  const auto slow = scheduler.Submit("b", kInteractive, WorkOf("long"));
+
+  EXPECT_EQ(Await(*scheduler.Submit("b", kInteractive, WorkOf("short"))).artifact(), "spare");
+  EXPECT_EQ(spare.runs, 2);
+  runner.Open();
+  EXPECT_EQ(Await(*slow).artifact(), "long");
+  EXPECT_EQ(Await(*own).artifact(), "own");
 }
 
 TEST(FairQueue, BatchWorkIsNotStarved) {

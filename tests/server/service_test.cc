@@ -14,10 +14,11 @@ namespace {
 
 class CountingRunner : public Runner {
  public:
-  Result Run(const Work& /*work*/, const std::stop_token& /*stop*/, const ProgressSink& /*on_progress*/) override {
+  std::shared_ptr<const StoredResult> Run(const Work& /*work*/, const std::stop_token& /*stop*/,
+                                          const ProgressSink& /*on_progress*/) override {
     ++runs;
     gate.wait();
-    return {};
+    return StoredResult::Of({});
   }
 
   std::atomic<int> runs = 0;
@@ -42,7 +43,8 @@ class ServiceTest : public ::testing::Test {
   CountingRunner runner;
   Scheduler scheduler{runner, {.workers = 1, .max_jobs = 2, .max_model_bytes = 1}, metrics};
   Access access{{}};
-  Service service{{access, cache, scheduler, history, metrics}, {.max_model_bytes = 100}};
+  Budget memory{"memory", 64 << 20, metrics};
+  Service service{{access, cache, scheduler, history, metrics, memory}, {.max_model_bytes = 100}};
 };
 
 TEST_F(ServiceTest, OneTenantsStalledUploadsLeaveRoomForAnothers) {
@@ -55,7 +57,7 @@ TEST_F(ServiceTest, OneTenantsStalledUploadsLeaveRoomForAnothers) {
 }
 
 TEST_F(ServiceTest, AnEstimateWaitsForItsOwnJobsWhenTheQueueIsFull) {
-  const auto model = std::make_shared<const std::string>("model");
+  const auto model = BlobOf("model");
   const auto running = scheduler.Submit("b", Urgency::kInteractive, {.key = "running", .model = model});
   test::AwaitTrue("a start", [&] { return runner.runs == 1; });
   v1::EstimateRequest request;
@@ -65,7 +67,7 @@ TEST_F(ServiceTest, AnEstimateWaitsForItsOwnJobsWhenTheQueueIsFull) {
   v1::EstimateRequest other = request;
   other.mutable_targets()->DeleteSubrange(1, 2);
   other.mutable_targets(0)->set_arena_cache_size(4);
-  const std::jthread other_call([&] { service.Estimate({"a", [] { return false; }}, other, [](auto&, bool) {}); });
+  const std::jthread other_call([&] { service.Estimate({"a", [] { return false; }}, other, [](auto&, auto&) {}); });
   test::AwaitTrue("a waiting job", [&] { return metrics.queue_depth.Value() == 1; });
 
   int answers = 0;
@@ -74,7 +76,7 @@ TEST_F(ServiceTest, AnEstimateWaitsForItsOwnJobsWhenTheQueueIsFull) {
     std::call_once(opened, [&] { runner.gate.count_down(); });
     return false;
   };
-  EXPECT_NO_THROW(service.Estimate({"a", open_when_waiting}, request, [&](auto&, bool) { ++answers; }));
+  EXPECT_NO_THROW(service.Estimate({"a", open_when_waiting}, request, [&](auto&, auto&) { ++answers; }));
   open_when_waiting();
   EXPECT_EQ(answers, 3);
 }

@@ -68,17 +68,17 @@ class StoreContract : public ::testing::TestWithParam<std::string> {
 TEST_P(StoreContract, KeepsAnyBytesAcrossARestart) {
   std::string large(3 << 20, '\0');
   for (size_t i = 0; i < large.size(); ++i) large[i] = static_cast<char>(i * 7);
-  EXPECT_TRUE(blobs->Put("large", std::make_shared<std::string>(large)));
-  EXPECT_TRUE(blobs->Put("empty", std::make_shared<std::string>()));
+  EXPECT_TRUE(blobs->Put("large", BlobOf(large)));
+  EXPECT_TRUE(blobs->Put("empty", BlobOf(std::string())));
   Reopen();
 
-  EXPECT_TRUE(*blobs->Get("large") == large);
-  EXPECT_EQ(*blobs->Get("empty"), "");
+  EXPECT_TRUE(blobs->Get("large")->text() == large);
+  EXPECT_EQ(blobs->Get("empty")->text(), "");
   EXPECT_EQ(blobs->Get("absent"), nullptr);
 }
 
 TEST_P(StoreContract, ADamagedEntryIsAMiss) {
-  blobs->Put("key", std::make_shared<std::string>("payload"));
+  blobs->Put("key", BlobOf("payload"));
   const std::string damage =
       redis ? "redis-cli -u redis://" + redis->address() + " append carina:v1:blob:key x" : "printf x >> blobs/ke/key";
   ASSERT_EQ(test::RunShell(damage, folder.path()).status, 0);

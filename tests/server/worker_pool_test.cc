@@ -18,7 +18,7 @@ Code FailureOf(const std::string& script, std::chrono::milliseconds time_limit =
   for (Code& code : codes) {
     jobs.emplace_back([&](const std::stop_token& stop) {
       try {
-        pool.Run({.model = std::make_shared<const std::string>(1 << 20, 'x')}, stop, [](const v1::Progress&) {});
+        pool.Run({.model = BlobOf(std::string(1 << 20, 'x'))}, stop, [](const v1::Progress&) {});
       } catch (const StatusError& error) {
         code = error.code();
       }

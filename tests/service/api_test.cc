@@ -165,8 +165,10 @@ TEST(Api, AJobKeepsItsLabelsReportAndArtifactAcrossARestart) {
   download.set_job_id(by_id.id());
   std::vector<v1::GetArtifactResponse> chunks;
   ASSERT_TRUE(Drain(*stub->GetArtifact(ContextWith().get(), download), &chunks).ok());
-  EXPECT_TRUE(chunks.at(0).chunk() == ExpectedArtifact());
-  EXPECT_EQ(job.job().artifact_digest(), Digest(chunks.at(0).chunk()));
+  std::string artifact;
+  for (const v1::GetArtifactResponse& piece : chunks) artifact += piece.chunk();
+  EXPECT_TRUE(artifact == ExpectedArtifact());
+  EXPECT_EQ(job.job().artifact_digest(), Digest(artifact));
 }
 
 TEST(Api, MetricsPassPromtool) {

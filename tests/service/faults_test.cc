@@ -108,6 +108,19 @@ TEST_F(FrozenWorker, AReaderThatNeverReadsHoldsUpNobody) {
   context->TryCancel();
 }
 
+TEST(Faults, OneTenantsLongJobsDoNotHoldUpAnothersShortOne) {
+  const TempFolder folder;
+  WriteFile(folder / "tokens", "slow s\nquick q\n");
+  const ServerProcess server("--workers 1 --short-job-time 1min --tokens " + folder / "tokens");
+  server.SignalWorkers(SIGSTOP);
+  auto slow = std::async(std::launch::async, [&] { return CompileWith({server.address(), "s"}); });
+  server.AwaitMetric("carina_compilations_total", 1);
+
+  EXPECT_TRUE(CompileWith({server.address(), "q"}).artifact == ExpectedArtifact());
+  server.SignalWorkers(SIGCONT);
+  EXPECT_TRUE(slow.get().artifact == ExpectedArtifact());
+}
+
 TEST(Faults, AHangEndsAtTheTimeLimit) {
   const ServerProcess server("--workers 1 --job-timeout 100ms");
   server.SignalWorkers(SIGSTOP);

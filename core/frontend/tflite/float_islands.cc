@@ -83,7 +83,7 @@ class FloatIsland {
   [[noreturn]] void Refuse() const {
     if (!end_.IsModelInput(0)) throw Unsupported("it takes floating point from another CPU operator");
     throw Unsupported("its input is floating point")
-        .Remedy(fmt::format("supply integers, as with inference_input_type = {}", NameOf(end_.Out().type)));
+        .Remedy(fmt::format("supply integers, with --input-type {}", NameOf(end_.Out().type)));
   }
 
   std::optional<Node> Visit(const Node& reader, int input) {

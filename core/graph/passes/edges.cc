@@ -30,6 +30,8 @@ class EdgeConverter {
                      [&](ValueId& operand) { operand = operand == port.value ? converted : operand; });
     }
     for (Port& output : graph_.outputs) output.value = output.value == port.value ? converted : output.value;
+    for (Variable& variable : graph_.variables)
+      variable.after = variable.after == port.value ? converted : variable.after;
   }
 
   void ConvertOutput(Port port) {
@@ -85,9 +87,11 @@ class EdgeConverter {
   }
 
   int64_t ReaderCount(ValueId value) const {
-    return std::ranges::count_if(graph_.operations, [&](const Operation& operation) {
+    const auto reads = [&](const Operation& operation) {
       return std::ranges::count(OperandsOf(operation.op), value) > 0;
-    });
+    };
+    return std::ranges::count_if(graph_.operations, reads) +
+           std::ranges::count(graph_.variables, value, &Variable::after);
   }
 
   // The CPU operator that ignores layout and has this as its input, if any.

@@ -20,7 +20,9 @@ auth:
   existingSecret: ""
 
 tls:
-  # A Secret of the type kubernetes.io/tls turns on TLS for both ports.
+  # Both ports speak TLS. Turn it off only if a service mesh encrypts, since tokens then travel in the clear.
+  enabled: true
+  # A Secret of the type kubernetes.io/tls. If empty, an authority and a certificate are made, good for ten years.
   existingSecret: ""
   # Also accept client certificates signed by that Secret's ca.crt.
   clientCertificates: false
@@ -46,6 +48,7 @@ ingress: # For the dashboard and the JSON API.
   host: ""
   className: ""
   tlsSecret: ""
+  # They are added to those that ingress-nginx needs for large models, long jobs and a backend with TLS.
   annotations: {}
 
 networkPolicy:

@@ -1,5 +1,5 @@
-// What the server reads back from its stores. The bytes are taken as a sealed file, and then, since no mutation keeps a
-// digest right, as the result inside one and as a record of the job history.
+// What the server reads back from its stores. The bytes are taken as a result, whose seal no mutation would keep
+// right, and as a record of the job history.
 
 #include <google/protobuf/stubs/logging.h>
 
@@ -7,6 +7,7 @@
 #include "proto/convert/compare.h"
 #include "proto/convert/report.h"
 #include "proto/convert/text.h"
+#include "server/http/report_json.h"
 #include "tests/fuzz/parsers/entry.h"
 #include "tests/fuzz/parsers/small_service.h"
 
@@ -24,14 +25,9 @@ class OneRecordLog : public server::JobLog {
   std::string record;
 };
 
-void TryAsFile(const std::string& bytes) {
-  const server::Blob blob = server::Unseal("key", bytes);
-  CARINA_CHECK(blob == nullptr || server::Seal("key", *blob) == bytes, "a changed file passes its check");
-}
-
 void TryAsResult(const std::string& bytes) {
   static SmallService small;
-  small.cache.Put(small.job.result_key(), std::make_shared<const std::string>(bytes));
+  small.cache.Put(small.job.result_key(), server::BlobOf(bytes));
   // What is no result is a miss, and would only be compiled again.
   if (server::FindResult(small.cache, small.job.result_key()) == nullptr) return;
   try {
@@ -40,10 +36,12 @@ void TryAsResult(const std::string& bytes) {
       ToJson(response);
       if (response.has_job()) id = response.job().id();
     });
-    ToJson(small.service.GetJob(small.caller.tenant, id));
-    const Result result = small.service.GetResult(small.caller.tenant, id).second;
-    ToJson(Compare(result.report(), result.report(), std::nullopt));
-    FirmwareHeader(ViewOf(result.artifact()), HeaderFactsOf("model", result.report()));
+    const server::FinishedJob finished = small.service.GetResult(small.caller.tenant, id);
+    server::WriteJsonWithReport(v1::GetJobResponse(), finished, [](std::string_view) {});
+    finished.result->Abridged();
+    const v1::Report report = finished.WholeReport();
+    ToJson(Compare(report, report, std::nullopt));
+    FirmwareHeader(ViewOf(std::string(finished.result->artifact())), HeaderFactsOf("model", report));
   } catch (const StatusError&) {
     return;
   } catch (const InputError&) {
@@ -65,7 +63,6 @@ void TryAsRecord(const std::string& bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const google::protobuf::LogSilencer quiet;
   const std::string bytes(data, data + size);
-  carina::fuzz::TryAsFile(bytes);
   carina::fuzz::TryAsResult(bytes);
   carina::fuzz::TryAsRecord(bytes);
   return 0;

@@ -12,9 +12,11 @@ namespace carina::fuzz {
 
 class InProcessRunner : public server::Runner {
  public:
-  Result Run(const server::Work& work, const std::stop_token& stop, const server::ProgressSink& on_progress) override {
+  std::shared_ptr<const server::StoredResult> Run(const server::Work& work, const std::stop_token& stop,
+                                                  const server::ProgressSink& on_progress) override {
     Executor executor;
-    return RunTask(ViewOf(*work.model), work.task, executor, stop, {.on_progress = on_progress});
+    return server::StoredResult::Of(
+        RunTask(ViewOf(work.model->text()), work.task, executor, stop, {.on_progress = on_progress}));
   }
 };
 
@@ -37,7 +39,8 @@ struct SmallService {
   server::CachingRunner runner{compiler, cache, nullptr, metrics};
   server::Scheduler scheduler{runner, {}, metrics};
   server::Access access{{}};
-  server::Service service{{access, cache, scheduler, history, metrics}, {.max_model_bytes = 1 << 20}};
+  server::Budget memory{"memory", 256 << 20, metrics};
+  server::Service service{{access, cache, scheduler, history, metrics, memory}, {.max_model_bytes = 1 << 20}};
 
   const server::Caller caller{"default", [] { return false; }};
   v1::CompileRequest request;

@@ -21,6 +21,11 @@ labels:
 {{ .Values.redis.existingSecret | default (empty .Values.redis.url | ternary (include "carina.name" .) "") }}
 {{- end }}
 
+{{/* Empty without TLS. Values that are reused from an older release lack the switch. */}}
+{{- define "carina.tlsSecret" -}}
+{{ dig "enabled" true .Values.tls | ternary (.Values.tls.existingSecret | default (printf "%s-tls" (include "carina.name" .))) "" }}
+{{- end }}
+
 {{/* The restricted pod security level, for a pod and for a container. */}}
 {{- define "carina.podSecurity" -}}
 automountServiceAccountToken: false

@@ -1,6 +1,6 @@
 {{- $name := include "carina.name" . }}
 {{- $server := list . "server" }}
-{{- $scheme := empty .Values.tls.existingSecret | ternary "HTTP" "HTTPS" }}
+{{- $scheme := empty (include "carina.tlsSecret" .) | ternary "HTTP" "HTTPS" }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "carina.metadata" $server | nindent 2 }}
@@ -46,9 +46,11 @@ spec:
             {{- if .Values.redis.caSecret }}
             - --redis-ca=/secrets/redis-ca.crt
             {{- end }}
-            {{- if .Values.tls.existingSecret }}
+            {{- if include "carina.tlsSecret" . }}
             - --tls-cert=/secrets/tls.crt
             - --tls-key=/secrets/tls.key
+            {{- else }}
+            - --allow-plaintext-tokens
             {{- end }}
             {{- if .Values.tls.clientCertificates }}
             {{- $_ := required "tls.clientCertificates needs tls.existingSecret" .Values.tls.existingSecret }}
@@ -90,6 +92,6 @@ spec:
               {{- with .Values.redis.caSecret }}
               - secret: { name: {{ . }}, items: [{ key: ca.crt, path: redis-ca.crt }] }
               {{- end }}
-              {{- with .Values.tls.existingSecret }}
+              {{- with include "carina.tlsSecret" . }}
               - secret: { name: {{ . }} }
               {{- end }}

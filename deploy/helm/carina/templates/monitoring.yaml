@@ -11,7 +11,7 @@ spec:
     matchLabels: {{- include "carina.selector" (list . "server") | nindent 6 }}
   endpoints:
     - port: http
-      {{- with .Values.tls.existingSecret }}
+      {{- with include "carina.tlsSecret" . }}
       scheme: https
       tlsConfig:
         serverName: {{ $name }}.{{ $.Release.Namespace }}.svc

@@ -27,7 +27,7 @@ spec:
               requirepass "$PASSWORD"
               save ""
               maxmemory {{ .Values.redis.memoryMebibytes }}mb
-              maxmemory-policy allkeys-lru
+              maxmemory-policy volatile-ttl
               END
           env:
             - name: PASSWORD

@@ -1,0 +1,2 @@
+# For the dashboard's tests, which are not in C++.
+carina_program(carina-heavy-model carina_test_programs)
