@@ -1,7 +1,7 @@
 import typescript from "typescript-eslint";
 
 export default typescript.config(
-  { ignores: ["eslint.config.js"] },
+  { ignores: ["eslint.config.js", "generate.js"] },
   typescript.configs.recommendedTypeChecked,
   { languageOptions: { parserOptions: { projectService: true } } },
   {

@@ -1,5 +1,20 @@
-import { defineConfig } from "@playwright/test";
+import { defineConfig, type PlaywrightTestConfig } from "@playwright/test";
 import { execSync } from "node:child_process";
+
+const chromium = (): PlaywrightTestConfig => ({
+  use: {
+    launchOptions: {
+      executablePath: process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim(),
+      args: ["--disable-gpu", "--disable-quic", "--no-proxy-server"],
+    },
+  },
+});
+
+// The system's own Firefox, through WebDriver BiDi, which lacks Chromium's developer protocol.
+const firefox = (executablePath: string): PlaywrightTestConfig => ({
+  grepInvert: /@devtools/,
+  use: { browserName: "firefox", channel: "moz-firefox", launchOptions: { executablePath } },
+});
 
 export default defineConfig({
   testDir: "tests",
@@ -8,10 +23,5 @@ export default defineConfig({
   timeout: 120_000,
   expect: { timeout: 30_000 },
   reporter: "list",
-  use: {
-    launchOptions: {
-      executablePath: process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim(),
-      args: ["--disable-gpu", "--disable-quic", "--no-proxy-server"],
-    },
-  },
+  ...(process.env.FIREFOX ? firefox(process.env.FIREFOX) : chromium()),
 });

@@ -1,4 +1,4 @@
-import type { Options } from "./messages";
+import { UploadModelResponse } from "./messages";
 
 /** A model that the server has. */
 export interface Model {
@@ -6,6 +6,14 @@ export interface Model {
   digest: string;
   isTosa: boolean;
 }
+
+/** The generated reader of a message. */
+export interface Reader<T> {
+  fromJSON: (json: unknown) => T;
+}
+
+/** The server is away or busy, so the same request may succeed later. */
+export class PassingError extends Error {}
 
 const TOKEN_KEY = "carina-token";
 
@@ -18,61 +26,67 @@ export const token = {
   clear: (): void => sessionStorage.removeItem(TOKEN_KEY),
 };
 
-// Protobuf's JSON writes 64-bit integers as strings. Their names give them away.
-const INTEGER_FIELD = /bytes$|cycle|offset$|^cache_(hits|misses)$|^(arena_cache|sram)_size$/;
-
-function withNumbers(value: unknown, field = ""): unknown {
-  if (typeof value === "string") return INTEGER_FIELD.test(field) ? Number(value) : value;
-  if (Array.isArray(value)) return value.map((item) => withNumbers(item));
-  if (typeof value !== "object" || value === null || field === "labels") return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withNumbers(item, key)]));
+function unreachable(): never {
+  throw new PassingError("The server cannot be reached.");
 }
 
-function parse<T>(json: string): T {
-  const message = withNumbers(JSON.parse(json)) as T & { error?: { message: string } };
-  if (message.error) throw new Error(message.error.message);
-  return message;
+function parse(text: string): unknown {
+  const json = JSON.parse(text) as { error?: { status: string; message: string } };
+  if (json.error) throw new (json.error.status === "UNAVAILABLE" ? PassingError : Error)(json.error.message);
+  return json;
 }
 
 async function request(path: string, init: RequestInit = {}): Promise<Response> {
   const secret = token.get();
   const headers: HeadersInit = secret ? { Authorization: `Bearer ${secret}` } : {};
-  const response = await fetch(`api/v1/${path}`, { ...init, headers }).catch(() => {
-    throw new Error("The server cannot be reached.");
-  });
+  const response = await fetch(`api/v1/${path}`, { ...init, headers }).catch(unreachable);
   if (response.status === 401) window.dispatchEvent(new Event(SIGN_IN_EVENT));
   if (response.ok) return response;
-  if (response.headers.get("Content-Type") === "application/json") parse(await response.text());
-  throw new Error(`The server answered with status ${response.status}.`);
+  const isOurs = response.headers.get("Content-Type") === "application/json";
+  const message = isOurs
+    ? ((await response.json()) as { error: { message: string } }).error.message
+    : `The server answered with status ${response.status}.`;
+  throw new ([429, 502, 503, 504].includes(response.status) ? PassingError : Error)(message);
 }
 
-export async function get<T>(path: string, signal?: AbortSignal): Promise<T> {
-  return parse<T>(await (await request(path, { signal })).text());
+export async function get<T>(reader: Reader<T>, path: string, signal?: AbortSignal): Promise<T> {
+  return reader.fromJSON(parse(await (await request(path, { signal })).text().catch(unreachable)));
 }
 
 export async function getBlob(path: string): Promise<Blob> {
-  return (await request(path)).blob();
+  return (await request(path)).blob().catch(unreachable);
 }
 
 /** The messages of a streaming call, as they arrive. Aborting cancels the job. */
-export async function* stream<T>(path: string, body: object, signal: AbortSignal): AsyncGenerator<T> {
+export async function* stream<T>(
+  reader: Reader<T>,
+  path: string,
+  body: object,
+  signal: AbortSignal,
+): AsyncGenerator<T> {
   const response = await request(path, { method: "POST", body: JSON.stringify(body), signal });
-  const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
+  const pieces = response.body!.pipeThrough(new TextDecoderStream()).getReader();
+  const next = (): Promise<ReadableStreamReadResult<string>> => pieces.read().catch(unreachable);
   let unfinished = "";
-  for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
-    const lines = (unfinished + piece.value).split("\n");
-    unfinished = lines.pop() ?? "";
-    for (const line of lines) yield parse<T>(line);
+  for (let piece = await next(); !piece.done; piece = await next()) {
+    const [rest = "", ...lines] = piece.value.split("\n");
+    unfinished += rest;
+    for (const line of lines) {
+      yield reader.fromJSON(parse(unfinished));
+      unfinished = line;
+    }
   }
 }
 
 export async function upload(file: File): Promise<Model> {
+  // A folder cannot be read, nor a file that has changed since it was chosen.
+  const identifier = await file
+    .slice(4, 8)
+    .text()
+    .catch(() => Promise.reject(new Error(`${file.name} cannot be read. Choose it again.`)));
   const response = await request("models", { method: "POST", body: file });
-  const { digest } = parse<{ digest: string }>(await response.text());
-  return { name: file.name, digest, isTosa: (await file.slice(4, 8).text()) === "TOSA" };
+  const { digest } = UploadModelResponse.fromJSON(await response.json());
+  return { name: file.name, digest, isTosa: identifier === "TOSA" };
 }
 
 export const modelField = ({ name, digest }: Model): object => ({ name, digest });
-
-/** TOSA is compiled for ExecuTorch, which loads the raw format. */
-export const formatFor = (model: Model): Options => (model.isTosa ? { format: "ARTIFACT_FORMAT_RAW" } : {});

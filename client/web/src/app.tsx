@@ -1,7 +1,8 @@
 import { render, type JSX } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
-import { SIGN_IN_EVENT, token } from "./api";
+import { get, SIGN_IN_EVENT, token } from "./api";
 import { Empty } from "./components/basics";
+import { GetStatusResponse } from "./messages";
 import { link, useRoute, type Route } from "./route";
 import { Compare } from "./views/Compare";
 import { Compile } from "./views/Compile";
@@ -43,6 +44,8 @@ function App(): JSX.Element {
   const page = route.path.join("/");
   const [locked, setLocked] = useState(false);
   useLayoutEffect(() => window.addEventListener(SIGN_IN_EVENT, () => setLocked(true)), []);
+  // Asks for a token before the user has begun anything. Any other fault is for the view to show.
+  useEffect(() => void get(GetStatusResponse, "status").catch(() => {}), []);
   useEffect(() => void window.scrollTo(0, 0), [page]);
   return (
     <>
@@ -65,5 +68,8 @@ function App(): JSX.Element {
     </>
   );
 }
+
+// A file that misses the place for it would replace the page.
+for (const type of ["dragover", "drop"]) window.addEventListener(type, (event) => event.preventDefault());
 
 render(<App />, document.body);

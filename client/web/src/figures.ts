@@ -1,4 +1,5 @@
-import type { Job } from "./messages";
+import { bytes, chip, seconds } from "./format";
+import type { Job, Layer } from "./messages";
 
 /** A stored job may lack its total, and then shows the planned tensors. */
 export const sramOf = (job: Job): number => job.total_sram_bytes ?? job.sram_bytes;
@@ -13,6 +14,31 @@ export const latencyOf = (job: Job): number => job.time?.total_seconds ?? job.la
 /** Whether that leaves out some operators, so that it is only a lower bound. */
 export const isPartlyTimed = (job: Job): boolean => (job.time?.untimed_operators ?? job.cpu_operator_count) > 0;
 
+/** Whether it has figures at all. A model that was compiled already is passed through without any. */
+export const hasFigures = (job: Job): boolean =>
+  job.code === 0 && (job.cycles > 0 || job.cpu_operator_count > 0 || sramOf(job) > 0);
+
+export function latencyText(job: Job): string {
+  if (!hasFigures(job)) return "–";
+  if (!isPartlyTimed(job)) return seconds(latencyOf(job));
+  return latencyOf(job) > 0 ? `≥ ${seconds(latencyOf(job))}` : "Not known";
+}
+
+export const sramText = (job: Job): string => (hasFigures(job) ? bytes(sramOf(job)) : "–");
+export const flashText = (job: Job): string => (job.code === 0 ? bytes(job.artifact_bytes) : "–");
+
+/** Whether `after` may only seem faster, since it gives the CPU more work than its time counts. */
+export const hidesWork = (before: Job, after: Job): boolean =>
+  isPartlyTimed(after) && (after.cpu_operator_count > before.cpu_operator_count || !isPartlyTimed(before));
+
+/** The board, or else the NPU. */
+export const deviceOf = (job: Job): string => job.options?.board || chip(job.target?.accelerator);
+
+/** A layer's operator with the number that it has in the source model, as in "12 · CONV_2D". */
+export function operatorOf({ subgraph, source_operators: [number = -1], source_type }: Layer): string {
+  return number < 0 ? source_type || "Copy" : `${subgraph > 0 ? `${subgraph}/` : ""}${number} · ${source_type}`;
+}
+
 export interface Limits {
   latency?: number;
   sram?: number;
@@ -21,7 +47,8 @@ export interface Limits {
 /** Why a job does not meet the limits, by the rules of `carina sweep`. Empty if it does. */
 export function missOf(job: Job, { latency, sram }: Limits): string {
   if (job.code !== 0) return job.message;
-  if (job.latency_seconds === 0 && job.cpu_operator_count > 0) return "Nothing runs on the NPU";
+  if (!hasFigures(job)) return "It is compiled already, so it has no figures";
+  if (job.cycles === 0 && job.cpu_operator_count > 0) return "Nothing runs on the NPU";
   if (latency !== undefined) {
     if (latencyOf(job) > latency) return "Too slow";
     if (isPartlyTimed(job)) return "The CPU's time is not known";

@@ -1,4 +1,4 @@
-// Every view and its settings live in the URL's fragment, as in "#/history?model=kws.tflite".
+// Every view and its settings live in the URL's fragment, as in "#/history?search=kws".
 
 import { useEffect, useState } from "preact/hooks";
 import type { Model } from "./api";
@@ -27,7 +27,9 @@ export function go(path: string, query: Query = {}): void {
 /** Changes some settings of the present view, without a step in the browser's history. */
 export function adjust(changes: Query): void {
   const { path, query } = current();
-  location.replace(link(path.join("/"), { ...query, ...changes }));
+  history.replaceState(null, "", link(path.join("/"), { ...query, ...changes }));
+  // At once, so that the next key or click already finds the view changed.
+  window.dispatchEvent(new Event("hashchange"));
 }
 
 export function useRoute(): Route {

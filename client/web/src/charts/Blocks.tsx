@@ -1,11 +1,13 @@
 import type { CustomSeriesRenderItem } from "echarts";
 import type { JSX } from "preact";
 import { seconds } from "../format";
-import type { Report, Span } from "../messages";
+import type { Report } from "../messages";
 import { axis, Chart, colour } from "./Chart";
 
 /** A rectangle against time. */
-export interface Block extends Span {
+export interface Block {
+  start_cycle: number;
+  end_cycle: number;
   low: number;
   high: number;
   kind: string;
@@ -31,7 +33,7 @@ interface Props extends BlockChartProps {
 
 /** Blocks over the time of one inference, with the selected layer's span shaded. */
 export function Blocks({ report, selected, onSelect, label, height, blocks, kinds, yAxis, marks }: Props): JSX.Element {
-  const time = (cycle: number): number => cycle / report.target.core_clock_hz;
+  const time = (cycle: number): number => cycle / report.target!.core_clock_hz;
   const layer = report.layers[selected ?? -1];
 
   function draw(): Record<string, unknown> {

@@ -55,6 +55,8 @@ export function Chart({ label, height, draw, describe, onPick }: Props): JSX.Ele
     const made = (chart.current = init(box.current));
     const observer = new ResizeObserver(() => made.resize());
     observer.observe(box.current!);
+    // ECharts would swallow every turn of the wheel, though only those with Ctrl zoom.
+    box.current!.addEventListener("wheel", (event) => event.ctrlKey || event.stopPropagation(), { capture: true });
     return () => {
       observer.disconnect();
       made.dispose();

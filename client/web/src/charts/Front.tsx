@@ -6,7 +6,7 @@ import { axis, byteTicks, Chart, colour } from "./Chart";
 /** Latency against SRAM, with this build marked. */
 export function Front({ report, onBudget }: { report: Report; onBudget?: (budget: number) => void }): JSX.Element {
   const points = report.front.map(
-    ({ sram_bytes, cycles }) => [sram_bytes, cycles / report.target.core_clock_hz] as const,
+    ({ sram_bytes, cycles }) => [sram_bytes, cycles / report.target!.core_clock_hz] as const,
   );
   const words = points.map(([sram, latency]) => `${seconds(latency)} in ${bytes(sram)}`);
   const draw = (): Record<string, unknown> => ({

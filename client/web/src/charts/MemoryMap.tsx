@@ -32,7 +32,7 @@ export function MemoryMap({ inSram, ...props }: BlockChartProps & { inSram: bool
   function marks(): object[] {
     const label = { color: colour("text"), position: "insideEndTop", formatter: `Peak ${bytes(peak)}` };
     const busiest = report.layers.reduce((a, b) => (b.live_sram_bytes > a.live_sram_bytes ? b : a));
-    const when = (busiest.start_cycle + busiest.end_cycle) / 2 / report.target.core_clock_hz;
+    const when = (busiest.start_cycle + busiest.end_cycle) / 2 / report.target!.core_clock_hz;
     return [{ yAxis: peak, label }, ...(inSram ? [{ xAxis: when, label: { show: false } }] : [])];
   }
 

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { operatorOf } from "../figures";
 import { bytes, count, percent } from "../format";
 import type { Report } from "../messages";
 import { Blocks, type Block, type BlockChartProps } from "./Blocks";
@@ -12,7 +13,7 @@ export const BOUNDS: Record<string, [string, string]> = {
   memory: ["Memory", "amber"],
   weights: ["Weights", "pink"],
   latency: ["Latency", "violet"],
-  "": ["CPU (not timed)", "red"],
+  "": ["CPU", "red"],
 };
 
 // Layers fill the band from 1 to 4, and transfers the one below.
@@ -30,11 +31,11 @@ function blocksOf({ layers, transfers }: Report): Block[] {
     const cost = layer.on_npu
       ? `${count(layer.cycles)} cycles, ${percent(layer.mac_utilisation)} MAC use`
       : "On the CPU";
-    const tip = [`${index} · ${layer.source_type}`, layer.name, cost];
+    const tip = [operatorOf(layer), layer.name, cost];
     return { ...layer, low: high - 3 / group.length, high, kind: layer.bound, layer: index, tip };
   });
   const moves = transfers.map((transfer): Block => {
-    const tip = [`Transfer for layer ${transfer.layer}`, bytes(transfer.bytes)];
+    const tip = [`Weights for ${operatorOf(layers[transfer.layer]!)}`, bytes(transfer.bytes)];
     return { ...transfer, low: 0.15, high: 0.8, kind: "transfer", tip };
   });
   return [...work, ...moves];

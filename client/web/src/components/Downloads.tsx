@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { getBlob } from "../api";
-import { artifactName, commandFor, isRaw, stemOf } from "../command";
+import { artifactName, commandFor, isRaw, isStandalone, stemOf } from "../command";
 import { messageOf } from "../format";
 import type { Job } from "../messages";
 import { Card, Failure } from "./basics";
@@ -15,7 +15,11 @@ export function Downloads({ job }: { job: Job }): JSX.Element {
   const [error, setError] = useState<string>();
   const [copied, setCopied] = useState(false);
   const path = `jobs/${job.id}`;
-  const attempt = (action: () => Promise<void>) => () => void action().catch((cause) => setError(messageOf(cause)));
+  const attempt = (action: () => Promise<void>) => () =>
+    void action().then(
+      () => setError(undefined),
+      (cause) => setError(messageOf(cause)),
+    );
 
   // A plain link could not carry the token.
   const save = (name: string, load: () => Promise<Blob>) =>
@@ -33,7 +37,10 @@ export function Downloads({ job }: { job: Job }): JSX.Element {
   return (
     <Card title="Take it to firmware">
       <div class="actions">
-        <button class="primary" onClick={save(artifactName(job), () => getBlob(`${path}/artifact`))}>
+        <button
+          class="primary"
+          onClick={save(artifactName(job), () => getBlob(`${path}/${isStandalone(job) ? "source" : "artifact"}`))}
+        >
           Download model
         </button>
         {!isRaw(job) && <button onClick={save(`${stemOf(job)}.h`, () => getBlob(`${path}/header`))}>C header</button>}

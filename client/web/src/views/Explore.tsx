@@ -1,32 +1,56 @@
 import type { JSX } from "preact";
-import { formatFor, get, modelField, stream, type Model } from "../api";
+import { useState } from "preact/hooks";
+import { get, modelField, stream, type Model } from "../api";
+import { inKibibytes } from "../budget";
 import { axis, byteTicks, Chart, colour } from "../charts/Chart";
-import { Busy, Card, Empty, Failure, Field, Heading } from "../components/basics";
+import { flagsFor } from "../command";
+import { Busy, Card, Empty, Failure, Heading } from "../components/basics";
+import { ChoiceField, TextField } from "../components/inputs";
 import { ModelDrop } from "../components/ModelDrop";
 import { numberColumn, Table, type Column } from "../components/Table";
-import { missOf, sramOf, type Limits } from "../figures";
-import { bytes, chip, seconds } from "../format";
+import {
+  deviceOf,
+  flashText,
+  hasFigures,
+  latencyOf,
+  latencyText,
+  missOf,
+  sramOf,
+  sramText,
+  type Limits,
+} from "../figures";
+import { bytes, seconds, sentence } from "../format";
 import { useLoader, type Loading } from "../hooks";
-import type { Job, Targets } from "../messages";
+import { EstimateResponse, ListTargetsResponse, type Job, type Options } from "../messages";
 import { adjust, go, link, modelOf, type Query } from "../route";
+import { optionsFor, settingsOf, splitOptions } from "../settings";
 
 const macsOf = (job: Job): number => Number(job.target?.accelerator.split("-")[2]);
 
 const fits = (job: Job, limits: Limits): boolean => missOf(job, limits) === "";
 
-/** Each job is also told the SRAM limit, so that the compiler trades speed to meet it. */
-function useEstimates(model: Model | undefined, sram?: number): Loading<{ jobs: Job[]; done: boolean }> {
-  return useLoader(`${model?.digest} ${sram}`, async (publish, signal) => {
+const verdictOf = (job: Job, limits: Limits): string => sentence(inKibibytes(missOf(job, limits))) || "Fits";
+
+/** Each job is also told the SRAM limit, so that the compiler trades speed to meet it. A board's own size still holds. */
+function useEstimates(
+  model: Model | undefined,
+  options: Options,
+  onBoards: boolean,
+  sram?: number,
+): Loading<{ jobs: Job[]; done: boolean }> {
+  return useLoader(JSON.stringify([model, options, onBoards, sram]), async (publish, signal) => {
     if (!model) return;
-    const { accelerators } = await get<Targets>("targets", signal);
-    const targets = accelerators.map(({ accelerator }) => ({
-      accelerator,
-      sram_size: sram,
-      ...formatFor(model),
-    }));
+    const { accelerators, boards } = await get(ListTargetsResponse, "targets", signal);
+    const devices: Options[] = onBoards
+      ? boards.map(({ name, target }) => ({
+          board: name,
+          sram_size: sram && Math.min(sram, target?.sram_size_bytes ?? sram),
+        }))
+      : accelerators.map(({ accelerator }) => ({ accelerator, sram_size: sram }));
+    const targets = devices.map((device) => optionsFor(model, { ...options, ...device }));
     const jobs: Job[] = [];
-    for await (const { job } of stream<{ job: Job }>("estimate", { model: modelField(model), targets }, signal)) {
-      jobs.push(job);
+    for await (const { job } of stream(EstimateResponse, "estimate", { model: modelField(model), targets }, signal)) {
+      jobs.push(job!);
       publish({ jobs: [...jobs], done: jobs.length === targets.length });
     }
   });
@@ -51,8 +75,8 @@ function Scatter({ jobs, limits }: { jobs: Job[]; limits: Limits }): JSX.Element
       },
       labelLayout: { hideOverlap: true },
       data: jobs.map((job) => ({
-        name: chip(job.target?.accelerator),
-        value: [job.latency_seconds, sramOf(job)],
+        name: deviceOf(job),
+        value: [latencyOf(job), sramOf(job)],
         itemStyle: { color: colour(fits(job, limits) ? "teal" : "grey"), opacity: 0.9 },
       })),
       markLine: {
@@ -67,7 +91,7 @@ function Scatter({ jobs, limits }: { jobs: Job[]; limits: Limits }): JSX.Element
   });
   const describe = (item: number): string[] => {
     const job = jobs[item]!;
-    return [chip(job.target?.accelerator), `${seconds(job.latency_seconds)} in ${bytes(sramOf(job))}`];
+    return [deviceOf(job), `${latencyText(job)} in ${bytes(sramOf(job))}`];
   };
   return (
     <Chart
@@ -81,32 +105,25 @@ function Scatter({ jobs, limits }: { jobs: Job[]; limits: Limits }): JSX.Element
 }
 
 function columnsFor(limits: Limits): Column<Job>[] {
-  const figure = (title: string, value: (job: Job) => number, format: (value: number) => string): Column<Job> => ({
-    ...numberColumn(title, value, format),
-    show: (job) => (job.code === 0 ? format(value(job)) : "–"),
-  });
   return [
     {
-      title: "NPU",
+      title: "Target",
       value: macsOf,
-      show: (job) => <a href={link(`jobs/${job.id}`)}>{chip(job.target?.accelerator)}</a>,
+      show: (job) => (
+        <a href={link(`jobs/${job.id}`)} tabIndex={-1}>
+          {deviceOf(job)}
+        </a>
+      ),
     },
     {
       title: "Verdict",
-      value: (job) => Number(fits(job, limits)),
-      show: (job) =>
-        fits(job, limits) ? (
-          <span class="key teal">Fits</span>
-        ) : (
-          <span class="key grey" title={job.message}>
-            {missOf(job, limits)}
-          </span>
-        ),
+      value: (job) => verdictOf(job, limits),
+      show: (job) => <span class={fits(job, limits) ? "key teal" : "key grey"}>{verdictOf(job, limits)}</span>,
     },
-    figure("Latency", (job) => job.latency_seconds, seconds),
-    figure("SRAM", sramOf, bytes),
-    figure("Flash", (job) => job.artifact_bytes, bytes),
-    figure("CPU operators", (job) => job.cpu_operator_count, String),
+    { title: "Latency", numeric: true, value: latencyOf, show: latencyText },
+    { title: "SRAM", numeric: true, value: sramOf, show: sramText },
+    { title: "Flash", numeric: true, value: (job) => job.artifact_bytes, show: flashText },
+    { title: "CPU operators", numeric: true, value: (job) => (hasFigures(job) ? job.cpu_operator_count : "–") },
     numberColumn(
       "Clock",
       (job) => (job.target?.core_clock_hz ?? 0) / 1e6,
@@ -116,50 +133,83 @@ function columnsFor(limits: Limits): Column<Job>[] {
   ];
 }
 
-function Estimates({ jobs, done, limits }: { jobs: Job[]; done: boolean; limits: Limits }): JSX.Element {
+function Estimates({
+  jobs,
+  done,
+  limits,
+  hint,
+}: {
+  jobs: Job[];
+  done: boolean;
+  limits: Limits;
+  hint: string;
+}): JSX.Element {
+  const [selected, setSelected] = useState<Job>();
   const modelIsAtFault = jobs.every(({ code, message }) => code === 3 && message === jobs[0]?.message);
   if (done && modelIsAtFault) return <Failure message={jobs[0]?.message} />;
   const [smallest] = jobs.filter((job) => fits(job, limits)).sort((a, b) => macsOf(a) - macsOf(b));
-  const timed = jobs.filter((job) => job.latency_seconds > 0);
-  const answer = smallest ? `Smallest that fits: ${chip(smallest.target?.accelerator)}` : "No NPU meets these limits";
+  const timed = jobs.filter((job) => job.cycles > 0);
+  const answer = smallest ? `Smallest that fits: ${deviceOf(smallest)}` : "Nothing fits";
   return (
-    <Card title={done ? answer : "Compiling"} hint="Each NPU in Arm's default system for it">
+    <Card title={done ? answer : "Compiling"} hint={hint}>
       {timed.length > 0 && <Scatter jobs={timed} limits={limits} />}
-      <Table label="Accelerators" columns={columnsFor(limits)} rows={jobs} />
+      <Table
+        label="Targets"
+        columns={columnsFor(limits)}
+        rows={jobs}
+        selected={selected}
+        onSelect={setSelected}
+        keys={{ Enter: (job) => go(`jobs/${job.id}`) }}
+        detail={(job) => `${deviceOf(job)}: ${verdictOf(job, limits)}`}
+      />
     </Card>
   );
 }
 
 export function Explore({ query }: { query: Query }): JSX.Element {
+  const isUsable = [query.ms, query.kib].every((limit) => limit === undefined || Number(limit) > 0);
   const model = modelOf(query);
   const limits = {
-    latency: Number(query.ms) / 1000 || undefined,
-    sram: Math.round(Number(query.kib) * 1024) || undefined,
+    latency: query.ms ? Number(query.ms) / 1000 : undefined,
+    sram: query.kib ? Math.ceil(Number(query.kib) * 1024) : undefined,
   };
-  const { value, error } = useEstimates(model, limits.sram);
+  const [, options] = splitOptions(settingsOf(query).options);
+  const onBoards = query.on === "boards";
+  const { value, error } = useEstimates(isUsable ? model : undefined, options, onBoards, limits.sram);
+  const hint = [
+    onBoards ? "Each board as its preset has it" : "Each NPU in Arm's default system for it",
+    ...flagsFor(options),
+  ].join(" ");
   const limit = (label: string, key: string): JSX.Element => (
-    <Field label={label}>
-      <input
-        type="number"
-        min={0}
-        step="any"
-        placeholder="None"
-        defaultValue={query[key]}
-        onChange={(event) => adjust({ [key]: event.currentTarget.value })}
-      />
-    </Field>
+    <TextField
+      label={label}
+      type="number"
+      placeholder="None"
+      delay={600}
+      value={query[key]}
+      onValue={(text) => adjust({ [key]: text })}
+    />
   );
   return (
     <>
-      <Heading title="Explore" detail="One model on every NPU.">
+      <Heading title="Explore" detail="One model on every NPU or board.">
+        <ChoiceField
+          label="Try"
+          value={query.on}
+          choices={[
+            ["", "Every NPU"],
+            ["boards", "Every board"],
+          ]}
+          onValue={(on) => adjust({ on })}
+        />
         {limit("Latency limit, ms", "ms")}
         {limit("SRAM limit, KiB", "kib")}
       </Heading>
       <ModelDrop model={model} />
-      <Failure message={error} />
+      <Failure message={isUsable ? error : "A limit must be a number above 0."} />
       {!model && <Empty>Choose a model to find the smallest NPU that runs it.</Empty>}
-      {value && <Estimates {...value} limits={limits} />}
-      {model && !error && !value?.done && <Busy>Compiling</Busy>}
+      {value && <Estimates {...value} limits={limits} hint={hint} />}
+      {model && isUsable && !error && !value?.done && <Busy>Compiling</Busy>}
     </>
   );
 }

@@ -1,25 +1,15 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { axis, byteTicks, Chart, colour } from "../charts/Chart";
-import { Card, Empty, Field, Heading, Loaded } from "../components/basics";
+import { inKibibytes } from "../budget";
+import { Card, Empty, Heading, Loaded } from "../components/basics";
+import { TextField } from "../components/inputs";
 import { Table, type Column } from "../components/Table";
-import { commonSramOf, sramOf } from "../figures";
-import { bytes, chip, moment, seconds } from "../format";
+import { deviceOf, flashText, hasFigures, latencyOf, latencyText, sramOf, sramText } from "../figures";
+import { moment } from "../format";
 import { useGet } from "../hooks";
-import type { Job } from "../messages";
+import { ListJobsResponse, type Job } from "../messages";
 import { adjust, go, link, type Query } from "../route";
-
-interface Figure {
-  title: string;
-  value: (job: Job) => number;
-  format: (value: number) => string;
-}
-
-const figuresWith = (sram: Figure["value"]): Figure[] => [
-  { title: "Latency", value: (job: Job) => job.latency_seconds, format: seconds },
-  { title: "SRAM", value: sram, format: bytes },
-  { title: "Flash", value: (job: Job) => job.artifact_bytes, format: bytes },
-];
+import { Trends } from "./Trends";
 
 const labelsOf = (job: Job): string =>
   Object.entries(job.labels)
@@ -27,144 +17,118 @@ const labelsOf = (job: Job): string =>
     .sort()
     .join(" ");
 
-/** The newest job of each commit, for the model and target of the newest one, from old to new. */
-function trendOf(jobs: Job[]): Job[] {
-  const labelled = jobs.filter((job) => job.code === 0 && job.labels.commit);
-  const series = (job?: Job): string => JSON.stringify([job?.model_name, job?.target]);
-  const alike = labelled.filter((job) => series(job) === series(labelled[0])).reverse();
-  return [...new Map(alike.map((job) => [job.labels.commit, job])).values()];
-}
-
-function Trends({ jobs }: { jobs: Job[] }): JSX.Element {
-  const commits = jobs.map((job) => job.labels.commit?.slice(0, 8) ?? "");
+function Jobs({ page, query }: { page: ListJobsResponse; query: Query }): JSX.Element {
+  const [selected, setSelected] = useState<Job>();
+  const [picked, setPicked] = useState<string[]>([]);
+  // Outside its own list, a sweep's first job stands for all of it.
+  const isSweep = (job: Job): boolean => job.sweep_size > 1 && !query.sweep;
+  const linkOf = (job: Job): string => (isSweep(job) ? link("history", { sweep: job.sweep }) : link(`jobs/${job.id}`));
+  const canPick = (job: Job): boolean => hasFigures(job) && !isSweep(job);
+  function toggle(job: Job): void {
+    if (canPick(job))
+      setPicked(picked.includes(job.id) ? picked.filter((id) => id !== job.id) : [...picked.slice(-1), job.id]);
+  }
+  const figure = (title: string, value: (job: Job) => number, text: (job: Job) => string): Column<Job> => ({
+    title,
+    value,
+    numeric: true,
+    show: (job) => (isSweep(job) ? "–" : text(job)),
+  });
+  const columns: Column<Job>[] = [
+    {
+      title: "Pick",
+      value: (job) => Number(picked.includes(job.id)),
+      show: (job) =>
+        canPick(job) && (
+          <input
+            type="checkbox"
+            tabIndex={-1}
+            aria-label={`Compare job ${job.id}`}
+            checked={picked.includes(job.id)}
+            onChange={() => toggle(job)}
+          />
+        ),
+    },
+    { title: "When", value: (job) => job.id, show: (job) => moment(job.create_time ?? "") },
+    {
+      title: "Model",
+      value: (job) => job.model_name,
+      show: (job) => (
+        <a href={linkOf(job)} tabIndex={-1}>
+          {job.model_name || "Unnamed"}
+        </a>
+      ),
+    },
+    { title: "Target", value: (job) => (isSweep(job) ? `Sweep of ${job.sweep_size}` : deviceOf(job)) },
+    figure("Latency", latencyOf, latencyText),
+    figure("SRAM", sramOf, sramText),
+    figure("Flash", (job) => job.artifact_bytes, flashText),
+    {
+      title: "Result",
+      value: (job) => job.code,
+      show: (job) =>
+        !isSweep(job) && (
+          <span class={job.code === 0 ? "key teal" : "key red"}>
+            {job.code !== 0 ? "Failed" : !hasFigures(job) ? "Compiled already" : job.cache_hit ? "Cached" : "Compiled"}
+          </span>
+        ),
+    },
+    { title: "Labels", value: labelsOf },
+  ];
+  const detail = (job: Job): string =>
+    [job.model_name, labelsOf(job), !isSweep(job) && inKibibytes(job.message)].filter(Boolean).join(" · ");
   return (
-    <Card title="Trends over commits" hint={`${jobs[0]?.model_name} on ${chip(jobs[0]?.target?.accelerator)}`}>
-      <div class="trends">
-        {figuresWith(commonSramOf(jobs)).map(({ title, value, format }) => (
-          <div>
-            <h3>{title}</h3>
-            <Chart
-              label={`${title} over commits`}
-              height={170}
-              draw={() => ({
-                xAxis: axis(String, { type: "category", data: commits }),
-                yAxis: axis(
-                  format,
-                  format === bytes ? byteTicks(2 * Math.max(...jobs.map(value))) : { splitNumber: 3 },
-                ),
-                series: {
-                  type: "line",
-                  data: jobs.map(value),
-                  symbol: "circle",
-                  symbolSize: 8,
-                  color: colour("accent"),
-                },
-              })}
-              describe={(item) => [commits[item] ?? "", format(value(jobs[item]!))]}
-              onPick={(item) => go(`jobs/${jobs[item]?.id}`)}
-            />
-          </div>
-        ))}
+    <Card
+      title={query.sweep ? "Jobs of one sweep" : "Jobs"}
+      hint="Pick two to compare. The arrow keys move, Space picks and Enter opens."
+    >
+      <Table
+        label="Jobs"
+        columns={columns}
+        rows={page.jobs}
+        selected={selected}
+        onSelect={setSelected}
+        keys={{ " ": toggle, Enter: (job) => location.assign(linkOf(job)) }}
+        detail={detail}
+      />
+      <div class="actions">
+        <button
+          class="primary"
+          disabled={picked.length !== 2}
+          onClick={() => go(`compare/${[...picked].sort().join("/")}`)}
+        >
+          Compare
+        </button>
+        {page.next_page_token && (
+          <a class="button" href={link("history", { ...query, page: page.next_page_token })}>
+            Older jobs
+          </a>
+        )}
       </div>
     </Card>
   );
 }
 
-function columnsFor(picked: string[], toggle: (id: string) => void): Column<Job>[] {
-  return [
-    {
-      title: "Pick",
-      value: (job) => Number(picked.includes(job.id)),
-      show: (job) => (
-        <input
-          type="checkbox"
-          aria-label={`Compare job ${job.id}`}
-          disabled={job.code !== 0}
-          checked={picked.includes(job.id)}
-          onChange={() => toggle(job.id)}
-        />
-      ),
-    },
-    { title: "When", value: (job) => job.id, show: (job) => moment(job.create_time) },
-    {
-      title: "Model",
-      value: (job) => job.model_name,
-      show: (job) => <a href={link(`jobs/${job.id}`)}>{job.model_name || "Unnamed"}</a>,
-    },
-    { title: "NPU", value: (job) => chip(job.target?.accelerator) },
-    ...figuresWith(sramOf).map(({ title, value, format }) => ({
-      title,
-      value,
-      numeric: true,
-      show: (job: Job) => (job.code === 0 ? format(value(job)) : "–"),
-    })),
-    {
-      title: "Result",
-      value: (job) => job.code,
-      show: ({ code, message, cache_hit }) => (
-        <span class={code === 0 ? "key teal" : "key red"} title={message}>
-          {code !== 0 ? "Failed" : cache_hit ? "Cached" : "Compiled"}
-        </span>
-      ),
-    },
-    { title: "Labels", value: labelsOf },
-  ];
-}
-
 export function History({ query }: { query: Query }): JSX.Element {
-  const filter = new URLSearchParams({ page_size: "200", model: query.model ?? "", page_token: query.page ?? "" });
-  for (const label of query.label?.split(/\s+/).filter(Boolean) ?? []) filter.append("label", label);
-  const page = useGet<{ jobs: Job[]; next_page_token: string }>(`jobs?${filter.toString()}`);
-  const [picked, setPicked] = useState<string[]>([]);
-  const toggle = (id: string): void =>
-    setPicked(picked.includes(id) ? picked.filter((other) => other !== id) : [...picked.slice(-1), id]);
-  const search = (label: string, key: string, example: string): JSX.Element => (
-    <Field label={label}>
-      <input
-        type="search"
-        placeholder={example}
-        defaultValue={query[key]}
-        onChange={(event) => adjust({ [key]: event.currentTarget.value.trim(), page: undefined })}
-      />
-    </Field>
-  );
+  const { search = "", sweep = "", page: page_token = "" } = query;
+  const filter = new URLSearchParams({ page_size: "200", search, sweep, fold_sweeps: String(!sweep), page_token });
+  const page = useGet(ListJobsResponse, `jobs?${filter.toString()}`);
+  const nothing = search || sweep ? "No job matches." : "No jobs yet. Compile a model, here or with carina --server.";
   return (
     <>
       <Heading title="History" detail="Jobs with a commit label also show as trends.">
-        {search("Model", "model", "kws.tflite")}
-        {search("Labels", "label", "project=doorbell")}
+        <TextField
+          label="Model, target or label"
+          type="search"
+          placeholder="kws project=door"
+          delay={300}
+          value={search}
+          onValue={(text) => adjust({ search: text, page: undefined })}
+        />
       </Heading>
+      {!sweep && <Trends search={search} chosen={query.trend} />}
       <Loaded from={page}>
-        {({ jobs, next_page_token }) =>
-          jobs.length === 0 ? (
-            <Empty>
-              {(query.model ?? query.label)
-                ? "No job matches."
-                : "No jobs yet. Compile a model, here or with carina --server."}
-            </Empty>
-          ) : (
-            <>
-              {trendOf(jobs).length > 1 && <Trends jobs={trendOf(jobs)} />}
-              <Card title="Jobs" hint="Pick two to compare them">
-                <Table label="Jobs" columns={columnsFor(picked, toggle)} rows={jobs} />
-                <div class="actions">
-                  <button
-                    class="primary"
-                    disabled={picked.length !== 2}
-                    onClick={() => go(`compare/${[...picked].sort().join("/")}`)}
-                  >
-                    Compare
-                  </button>
-                  {next_page_token && (
-                    <a class="button" href={link("history", { ...query, page: next_page_token })}>
-                      Older jobs
-                    </a>
-                  )}
-                </div>
-              </Card>
-            </>
-          )
-        }
+        {(list) => (list.jobs.length === 0 ? <Empty>{nothing}</Empty> : <Jobs page={list} query={query} />)}
       </Loaded>
     </>
   );

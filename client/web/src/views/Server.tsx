@@ -2,12 +2,12 @@ import type { JSX } from "preact";
 import { get } from "../api";
 import { Heading, Loaded, Stat } from "../components/basics";
 import { bytes, count, percent } from "../format";
-import { useLoader } from "../hooks";
-import type { Status } from "../messages";
+import { pause, useLoader } from "../hooks";
+import { GetStatusResponse } from "../messages";
 
 const REFRESH_MS = 2000;
 
-function Load({ status }: { status: Status }): JSX.Element {
+function Load({ status }: { status: GetStatusResponse }): JSX.Element {
   const { workers, running_jobs, cache_hits, cache_bytes, max_cache_bytes } = status;
   const jobs = cache_hits + status.cache_misses;
   const hitRate = cache_hits / Math.max(jobs, 1);
@@ -43,10 +43,10 @@ function Load({ status }: { status: Status }): JSX.Element {
 }
 
 export function Server(): JSX.Element {
-  const status = useLoader<Status>("status", async (publish, signal) => {
+  const status = useLoader<GetStatusResponse>("status", async (publish, signal) => {
     while (!signal.aborted) {
-      publish(await get<Status>("status", signal));
-      await new Promise((resume) => setTimeout(resume, REFRESH_MS));
+      publish(await get(GetStatusResponse, "status", signal));
+      await pause(REFRESH_MS);
     }
   });
   return (

@@ -1,12 +1,16 @@
 import type { JSX } from "preact";
-import { token } from "../api";
+import { useState } from "preact/hooks";
+import { get, token } from "../api";
 import { Card, Failure, Field } from "../components/basics";
+import { messageOf } from "../format";
+import { GetStatusResponse } from "../messages";
 
 export function SignIn({ onDone }: { onDone: () => void }): JSX.Element {
+  const [error, setError] = useState(token.get() === null ? undefined : "the server no longer takes your token");
   function submit(event: JSX.TargetedSubmitEvent<HTMLFormElement>): void {
     event.preventDefault();
     token.set((new FormData(event.currentTarget).get("token") as string).trim());
-    onDone();
+    get(GetStatusResponse, "status").then(onDone, (cause) => setError(messageOf(cause)));
   }
   return (
     <div class="narrow">
@@ -20,12 +24,13 @@ export function SignIn({ onDone }: { onDone: () => void }): JSX.Element {
               autocomplete="current-password"
               required
               autofocus
+              onInput={() => setError(undefined)}
             />
           </Field>
           <button class="primary">Sign in</button>
         </form>
       </Card>
-      <Failure message={token.get() === null ? undefined : "the server does not know this token"} />
+      <Failure message={error} />
     </div>
   );
 }
