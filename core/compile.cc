@@ -67,7 +67,8 @@ OpenOptions OpenOptionsOf(const CompileOptions& options, const PassRunner& runne
         return type == "VAR_HANDLE" || type == "READ_VARIABLE" || type == "ASSIGN_VARIABLE" || type == "CALL_ONCE";
       });
   const StatePlace in_arena = options.format == ArtifactFormat::kRaw ? StatePlace::kZeroedArena : StatePlace::kArena;
-  return {options.max_operators, options.edges, leaves_state ? StatePlace::kRuntime : in_arena};
+  return {options.max_operators, options.edges, leaves_state ? StatePlace::kRuntime : in_arena, options.input_layout,
+          options.output_layout};
 }
 
 Bytes CompileOrThrow(ByteView file, const CompileOptions& options, Executor& executor, PassRunner& runner,

@@ -17,9 +17,6 @@ enum class Optimise : uint8_t {
   kSize,         // The least SRAM, short of a last 1% that would cost more than 4% of the cycles.
 };
 
-// How the application holds a rank-4 input or output of an NHWC model.
-enum class EdgeLayout : uint8_t { kNhwc, kNchw };
-
 // Everything but the model that decides the artifact and the report.
 struct CompileOptions {
   Target target;
@@ -32,7 +29,7 @@ struct CompileOptions {
   // If the budget or those sizes cannot be met: warn and take the smallest schedule, instead of failing.
   bool budget_is_advisory = false;
   Edges edges;
-  EdgeLayout input_layout = EdgeLayout::kNhwc, output_layout = EdgeLayout::kNhwc;
+  EdgeLayout input_layout = EdgeLayout::kAsInModel, output_layout = EdgeLayout::kAsInModel;
   // Permits lowerings that can be off by 1.
   bool allow_inexact = false;
   // TFLite operator types to leave on the CPU, as in "CONV_2D".

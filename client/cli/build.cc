@@ -1,6 +1,7 @@
 #include "client/cli/build.h"
 
 #include "client/cli/tensor_arguments.h"
+#include "client/library/model_file.h"
 #include "core/check/verify/runtime.h"
 #include "core/config/spelling.h"
 #include "core/driver/standalone.h"
@@ -11,7 +12,7 @@
 namespace carina::client {
 
 void Build::DeclareFiles(Flags& flags) {
-  flags.Text("MODEL", "FILE", model_path_, "A .tflite or .tosa file");
+  flags.Text("MODEL", "FILE", model_path_, "A .tflite, .tosa or .onnx file");
   flags.Text("-o,--output", "FILE", artifact_path_,
              "The compiled model: .tflite; .npz for the raw format; .c for C that needs no interpreter, with a .h; - "
              "for standard output");
@@ -57,7 +58,7 @@ Build::Outcome Build::Run(Compiler& compiler, const ServerFlags& server, v1::Pri
   if (!test_input_paths_.empty() && header_path().empty())
     throw UsageError("--test-input needs --header, or -o FILE.c");
   const v1::CompileOptions options = target_.Options(artifact_path_);
-  const MappedFile model(model_path_);
+  const ModelFile model(model_path_);
   Request request = server.RequestFor(model.bytes(), model_path_);
   request.priority = priority;
   Compilation compilation = compiler.Compile(request, options, observer);

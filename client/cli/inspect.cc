@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "client/cli/compiled_file.h"
 #include "client/cli/options.h"
@@ -8,12 +9,14 @@
 #include "client/cli/verb.h"
 #include "client/display/inspection.h"
 #include "client/display/terminal.h"
+#include "client/library/model_file.h"
 #include "core/check/sim/fault.h"
 #include "core/check/verify/deployment.h"
 #include "core/check/verify/numpy_files.h"
 #include "core/formats/firmware/arena.h"
 #include "core/formats/firmware/kernels.h"
 #include "core/formats/firmware/npu_facts.h"
+#include "core/formats/tflite/file.h"
 #include "core/hardware/isa/stream.h"
 #include "os/files.h"
 #include "proto/convert/targets.h"
@@ -38,8 +41,10 @@ void AddEdges(const Interface& graph, v1::Inspection& inspection) {
 
 void AddOperators(const Source& source, v1::Inspection& inspection) {
   for (int subgraph = 0; subgraph < source.subgraph_count(); ++subgraph) {
+    std::set<int> counted;  // A node of an ONNX model can be several operators.
     for (int op = 0; op < source.operator_count(subgraph); ++op) {
       if (source.function(subgraph).operators[op].is_compiled()) continue;
+      if (!counted.insert(source.Describe(subgraph, op).index).second) continue;
       ++(*inspection.mutable_operators())[ValidUtf8(source.Describe(subgraph, op).type)];
     }
   }
@@ -137,7 +142,7 @@ class InspectVerb : public Verb {
     CheckDistinct(inputs, {report_path_});
     std::FILE* const text = StreamForText({report_path_}, json_);
     const v1::CompileOptions options = target_.Options();
-    const MappedFile file(path_);
+    const ModelFile file(path_);
     const v1::Inspection inspection = InFile(path_, [&] { return Inspect(file.bytes(), options); });
     if (!report_path_.empty()) WriteFile(report_path_, ToJson(inspection, true));
     fmt::print(text, "{}", json_ ? ToJson(inspection, true) : InspectionText(inspection));
@@ -152,10 +157,10 @@ class InspectVerb : public Verb {
     std::optional<Source> source;
     if (!verify::IsNpz(file)) source.emplace(file);
     std::optional<verify::Artifact> artifact;
-    if (!source || source->has_cpu()) artifact = verify::LoadArtifact(file);
+    if (!source || tflite::IsTflite(file)) artifact = verify::LoadArtifact(file);
 
     v1::Inspection inspection;
-    inspection.set_format(!source ? "npz" : (artifact ? "tflite" : "tosa"));
+    inspection.set_format(!source ? "npz" : (artifact ? "tflite" : (source->has_cpu() ? "onnx" : "tosa")));
     inspection.set_file_bytes(std::ssize(file));
     inspection.set_board(options.board());
     AddEdges(artifact ? Interface(artifact->model.subgraphs[0]) : source->module().entry(), inspection);

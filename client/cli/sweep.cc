@@ -9,11 +9,12 @@
 #include "client/cli/verb.h"
 #include "client/display/terminal.h"
 #include "client/display/verdicts.h"
+#include "client/library/model_file.h"
 #include "core/config/board.h"
 #include "core/config/config.h"
 #include "core/config/quantity.h"
 #include "core/config/spelling.h"
-#include "core/formats/tflite/file.h"
+#include "core/formats/tosa/model.h"
 #include "os/files.h"
 #include "proto/convert/report.h"
 #include "proto/convert/targets.h"
@@ -38,7 +39,7 @@ auto SizeRank(const v1::Verdict& verdict) {
 class SweepVerb : public Verb {
  public:
   void Declare(Flags& flags) override {
-    flags.Text("MODEL", "FILE", model_path_, "A .tflite or .tosa file");
+    flags.Text("MODEL", "FILE", model_path_, "A .tflite, .tosa or .onnx file");
     flags.Add({"-a,--accelerator-config", "NAME,...", "NPUs, or families such as u55 (default: all)",
                [this](const std::string& names) { AddAccelerators(names); }, true, "", NamesOf(Accelerators())});
     flags.Add({"--board", "NAME,...", "Presets or files of boards, or 'all'",
@@ -54,8 +55,8 @@ class SweepVerb : public Verb {
 
   int Run() override {
     if (json_ && csv_) throw UsageError("choose one of --json and --csv");
-    const MappedFile model(model_path_);
-    const std::vector<v1::CompileOptions> targets = Targets(!tflite::IsTflite(model.bytes()));
+    const ModelFile model(model_path_);
+    const std::vector<v1::CompileOptions> targets = Targets(tosa::IsTosa(model.bytes()));
     const v1::Sweep sweep = Judge(server_.Connect()->Estimate(server_.RequestFor(model.bytes(), model_path_), targets));
     ThrowIfAllFailedAlike(sweep);
     std::set<std::string> warned = {""};

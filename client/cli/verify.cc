@@ -9,6 +9,7 @@
 #include "client/cli/tensor_arguments.h"
 #include "client/cli/verb.h"
 #include "client/display/terminal.h"
+#include "client/library/model_file.h"
 #include "core/check/sim/fault.h"
 #include "core/check/verify/verifier.h"
 #include "os/files.h"
@@ -22,7 +23,7 @@ namespace {
 class VerifyVerb : public Verb {
  public:
   void Declare(Flags& flags) override {
-    flags.Text("MODEL", "FILE", model_path_, "The source: a .tflite or .tosa file");
+    flags.Text("MODEL", "FILE", model_path_, "The source: a .tflite, .tosa or .onnx file");
     flags.Text("ARTIFACT", "FILE", artifact_path_, "The compiled .tflite or .npz file, Carina's or Vela's");
     inputs_.Declare(flags);
     flags.Count("--inferences", inferences_, 1, 100'000,
@@ -35,7 +36,8 @@ class VerifyVerb : public Verb {
   }
 
   int Run() override {
-    const MappedFile model(model_path_), file(artifact_path_);
+    const ModelFile model(model_path_);
+    const MappedFile file(artifact_path_);
     v1::Verification verdict;
     try {
       Judge(model.bytes(), file.bytes(), verdict);

@@ -51,7 +51,7 @@ class Parser {
       is_query = is_query || std::ranges::count(queries_, word.substr(0, word.find('='))) != 0;
       pointers.push_back(word.data());
     }
-    if (!is_query) flags_.Text("NETWORK", "FILE", result_.network, "A .tflite or .tosa file");
+    if (!is_query) flags_.Text("NETWORK", "FILE", result_.network, "A .tflite, .tosa or .onnx file");
     const bool is_help = !flags_.Parse("carina-vela", "Carina, with the command line and the files of Arm's Vela",
                                        "  carina-vela model.tflite --accelerator-config ethos-u55-128\n", pointers);
     if (is_help || is_query) return std::nullopt;

@@ -5,6 +5,7 @@
 
 #include "client/display/terminal.h"
 #include "client/library/compiler.h"
+#include "client/library/model_file.h"
 #include "client/vela/reports.h"
 #include "os/files.h"
 #include "os/flags.h"
@@ -15,7 +16,7 @@ namespace {
 
 void CompileAndReport(const Arguments& arguments) {
   const std::filesystem::path network = arguments.network;
-  const MappedFile model(network);
+  const client::ModelFile model(network);
   const client::Compilation result =
       client::MakeCompiler(client::ConnectionFromEnvironment())
           ->Compile({model.bytes(), ValidUtf8(network.filename().string())}, arguments.options);

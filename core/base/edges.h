@@ -17,6 +17,9 @@ enum class EdgeType : uint8_t {
   kFloat32,
 };
 
+// How the application holds an edge of rank 4. TFLite and TOSA models have them as NHWC, and ONNX models as NCHW.
+enum class EdgeLayout : uint8_t { kAsInModel, kNhwc, kNchw };
+
 // What the user wants changed about them.
 struct Edges {
   // These concern real numbers, whether float or quantised. Indices and booleans keep their types.

@@ -64,6 +64,8 @@ class EdgeAdviser {
 
   // CPU operators after the NPU's last work, such as a detector's decoding.
   std::optional<std::string> OnTail() const {
+    // The user could not name its tensors.
+    if (source_.module().is_translated) return std::nullopt;
     const auto is_conversion = [&](int op) { return function_.operators[op].type == "DEQUANTIZE"; };
     const auto has_no_result = [&](int op) { return function_.operators[op].outputs.empty(); };
     if (std::ranges::all_of(tail_, is_conversion) || std::ranges::any_of(tail_, has_no_result)) return std::nullopt;

@@ -32,7 +32,8 @@ class Attempt {
       return fmt::format("{} operators became {} operations", source_.operator_count(subgraph_),
                          graph().operations.size());
     });
-    if (subgraph_ == 0 && (options_.input_layout == EdgeLayout::kNchw || options_.output_layout == EdgeLayout::kNchw)) {
+    if (subgraph_ == 0 && !source_.module().is_translated &&
+        (options_.input_layout == EdgeLayout::kNchw || options_.output_layout == EdgeLayout::kNchw)) {
       OnGraph("edge-layouts", [&] { return ConvertEdges(); });
     }
     Rewrite("simplify", SinkRules());
@@ -68,6 +69,7 @@ class Attempt {
 
   // After the try that succeeded.
   LoweredSubgraph Finish() {
+    for (std::string& note : imported_.notes) runner_.Diagnose(Severity::kNote, std::move(note));
     for (std::string& warning : imported_.warnings) runner_.Diagnose(Severity::kWarning, std::move(warning));
     for (const Operation& operation : graph().operations) {
       const auto* host = std::get_if<Host>(&operation.op);

@@ -1,2 +1,2 @@
 carina_add_subdirectories()
-carina_library(frontend carina_frontend_tflite carina_frontend_tosa)
+carina_library(frontend carina_frontend_onnx carina_frontend_tflite carina_frontend_tosa)

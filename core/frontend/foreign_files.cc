@@ -7,7 +7,6 @@
 namespace carina {
 
 std::string ExplainForeignFile(ByteView file) {
-  using namespace std::string_view_literals;
   if (file.empty()) return "the file is empty (0 bytes)";
   std::string head(file.begin(), file.begin() + std::min<ptrdiff_t>(std::ssize(file), 2048));
   const auto has = [&head](std::string_view part) { return head.find(part) != std::string::npos; };
@@ -15,7 +14,7 @@ std::string ExplainForeignFile(ByteView file) {
   if (head.starts_with("\x1f\x8b")) return "the file is compressed with gzip; unpack it first";
   if (head.starts_with("PK\x03\x04")) {
     if (has("cmd_data.npy")) return "the file is an .npz that is already compiled; compile the model that it came from";
-    return "the file is a zip archive, such as a Keras or PyTorch model; unpack it, or convert it to TFLite or TOSA";
+    return "the file is a zip archive, such as a Keras or PyTorch model; unpack it, or export it to ONNX or TFLite";
   }
   if (head.starts_with("\x89HDF"))
     return "the file is HDF5, such as a Keras model; convert it to a quantised TFLite file";
@@ -25,11 +24,6 @@ std::string ExplainForeignFile(ByteView file) {
   if (head.starts_with("\x08\x01\x12") && has("saved_model")) {
     return "the file is a TensorFlow SavedModel; convert it to a quantised TFLite file";
   }
-  // ONNX starts with its version, a small number, as the first field of a protocol buffer.
-  if (head.size() >= 3 && head[0] == 8 && file[1] < 32 &&
-      "\x12\x1a\x22\x28\x32\x3a\x42"sv.find(head[2]) != std::string::npos) {
-    return "the file seems to be an ONNX model; convert it to a quantised TFLite file or to TOSA";
-  }
   if (std::ranges::all_of(head, [](unsigned char c) { return c >= ' ' || std::isspace(c) != 0; })) {
     std::ranges::transform(head, head.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
     if (head.starts_with("version ") && has("git-lfs")) {
@@ -37,10 +31,10 @@ std::string ExplainForeignFile(ByteView file) {
     }
     if (has("<html") || has("<!doctype html")) return "the file is a web page (HTML); download the raw model instead";
     if (has("0x") && has("{")) return "the file is C source text that holds an array; compile the binary model instead";
-    return "the file is text, not a TFLite or TOSA model";
+    return "the file is text, not a TFLite, TOSA or ONNX model";
   }
   if (has("TFL3") || has("TOSA")) return "the file is damaged: it has extra bytes before the model's identifier";
-  return "the file is not a TFLite or TOSA model, or it is damaged: it lacks their identifiers";
+  return "the file is not a TFLite, TOSA or ONNX model, or it is damaged: it lacks their identifiers";
 }
 
 }  // namespace carina

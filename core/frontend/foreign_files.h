@@ -6,7 +6,7 @@
 
 namespace carina {
 
-// For a file that is neither TFLite nor TOSA: what it seems to be, and how to get a model from it.
+// For a file that is of no format that Carina reads: what it seems to be, and how to get a model from it.
 std::string ExplainForeignFile(ByteView file);
 
 }  // namespace carina

@@ -4,13 +4,14 @@
 
 #include "core/base/error.h"
 #include "core/frontend/foreign_files.h"
+#include "core/frontend/onnx/front_end.h"
 #include "core/frontend/tflite/front_end.h"
 #include "core/frontend/tosa/front_end.h"
 
 namespace carina {
 
 std::span<const InputFormat> InputFormats() {
-  static const InputFormat kFormats[] = {TfliteFormat(), TosaFormat()};
+  static const InputFormat kFormats[] = {TfliteFormat(), TosaFormat(), OnnxFormat()};
   return kFormats;
 }
 

@@ -119,7 +119,10 @@ Edges EdgesOf(const v1::CompileOptions& options) {
           {options.outputs().begin(), options.outputs().end()}};
 }
 
-EdgeLayout LayoutOf(v1::Layout layout) { return layout == v1::LAYOUT_NCHW ? EdgeLayout::kNchw : EdgeLayout::kNhwc; }
+EdgeLayout LayoutOf(v1::Layout layout) {
+  if (layout == v1::LAYOUT_NHWC) return EdgeLayout::kNhwc;
+  return layout == v1::LAYOUT_NCHW ? EdgeLayout::kNchw : EdgeLayout::kAsInModel;
+}
 
 Task MakeTask(const v1::CompileOptions& options, const v1::Target& target) {
   CheckOptions(options);
@@ -138,8 +141,6 @@ Task MakeTask(const v1::CompileOptions& options, const v1::Target& target) {
   plain.clear_arena_cache_size();
   plain.clear_sram_size();
   plain.set_optimise(std::max(options.optimise(), v1::OPTIMISE_PERFORMANCE));
-  plain.set_input_layout(std::max(options.input_layout(), v1::LAYOUT_NHWC));
-  plain.set_output_layout(std::max(options.output_layout(), v1::LAYOUT_NHWC));
   plain.set_format(std::max(options.format(), v1::ARTIFACT_FORMAT_TFLITE));
   plain.set_payload_format(std::max(options.payload_format(), v1::PAYLOAD_FORMAT_COP1));
   if (options.tensor_alignment() == 0) plain.set_tensor_alignment(16);

@@ -230,7 +230,7 @@ TEST(Source, SaysWhatAForeignFileIs) {
                                                        {"\x08\x07\x12\x04test", "ONNX"},
                                                        {"\n<!DOCTYPE html>", "web page"},
                                                        {"const char g[] = {0x1c,", "C source"},
-                                                       {"\x01\x02\x03", "not a TFLite or TOSA"}};
+                                                       {"\x01\x02\x03", "not a TFLite, TOSA or ONNX"}};
   for (const auto& [text, message] : files) {
     const Bytes file(text.begin(), text.end());
     EXPECT_THAT([&] { Source{file}; }, ThrowsMessage<InputError>(HasSubstr(message)));

@@ -5,6 +5,7 @@
 #include "core/base/math.h"
 #include "core/check/sim/fault.h"
 #include "core/check/verify/numpy_files.h"
+#include "core/formats/onnx/file.h"
 #include "core/formats/tflite/file.h"
 
 namespace carina::verify {
@@ -112,6 +113,7 @@ void ReadNpuOperators(ByteView file, int index, Artifact& artifact) {
 
 Artifact LoadArtifact(ByteView file) {
   if (IsNpz(file)) return LoadRawArtifact(file);
+  if (onnx::IsOnnx(file)) throw InputError("this is an ONNX model, not a compiled file");
   Artifact artifact{.source = Source(file)};
   if (!artifact.source->has_cpu()) throw InputError("this is a TOSA model, not a compiled file");
   // TFLite Micro infers no shapes, so those that count are the ones that the file stores.

@@ -31,19 +31,25 @@ EdgeMatch::Side MatchEdge(const Source& source, const Artifact& artifact, std::s
     }
     const Shape& s = type.shape;
     const size_t rank = std::max(s.size(), other.shape.size());
-    const bool is_moved = s.size() == 4 && WithRank({s[0], s[3], s[1], s[2]}, rank) == WithRank(other.shape, rank);
-    edge.is_nchw.push_back(is_moved &&
-                           (layout == EdgeLayout::kNchw || WithRank(s, rank) != WithRank(other.shape, rank)));
+    const bool is_nchw = std::ranges::count(source.module().nchw_edges, tensor.name) > 0;
+    const EdgeLayout moved = is_nchw ? EdgeLayout::kNhwc : EdgeLayout::kNchw;
+    const bool may_be_moved =
+        s.size() == 4 && WithRank(is_nchw ? Shape{s[0], s[2], s[3], s[1]} : Shape{s[0], s[3], s[1], s[2]}, rank) ==
+                             WithRank(other.shape, rank);
+    const bool is_moved = may_be_moved && (layout == moved || WithRank(s, rank) != WithRank(other.shape, rank));
+    edge.layouts.push_back(is_moved ? moved : EdgeLayout::kAsInModel);
   }
   return edge;
 }
 
-// Moves the tensors that the artifact holds as NCHW into that layout, or out of it.
-std::vector<Bytes> Convert(const EdgeMatch::Side& edge, std::vector<Bytes> tensors, bool to_nchw) {
+// Moves the tensors that the artifact holds in another layout into that, or out of it.
+std::vector<Bytes> Convert(const EdgeMatch::Side& edge, std::vector<Bytes> tensors, bool to_artifact) {
   for (size_t k = 0; k < tensors.size(); ++k) {
-    if (!edge.is_nchw[k]) continue;
+    if (edge.layouts[k] == EdgeLayout::kAsInModel) continue;
     const Shape& shape = edge.types[k].shape;
-    const int64_t pixels = shape[1] * shape[2], depth = shape[3], size = SizeOf(edge.types[k].element);
+    const bool is_nhwc_in_source = edge.layouts[k] == EdgeLayout::kNchw, to_nchw = is_nhwc_in_source == to_artifact;
+    const int64_t depth = shape[is_nhwc_in_source ? 3 : 1], pixels = shape[1] * shape[2] * shape[3] / depth;
+    const int64_t size = SizeOf(edge.types[k].element);
     const Bytes from = tensors[k];
     for (int64_t nhwc = 0; nhwc < edge.types[k].elements(); ++nhwc) {
       const int64_t pixel = nhwc / depth, nchw = (pixel / pixels * depth + nhwc % depth) * pixels + pixel % pixels;
@@ -77,29 +83,50 @@ std::vector<std::string> OutputNamesOf(const Interface& edges) {
   return names;
 }
 
+// Without `outputs`, it ends where the compiled file does, if the model has tensors of those names. Those then become
+// `outputs`. What lies beyond them need not be compilable.
+Source OpenUpTo(ByteView model, const Artifact& artifact, std::vector<std::string>& outputs) {
+  const auto open = [&](const std::vector<std::string>& names) { return Source(model, {.edges = {.outputs = names}}); };
+  if (!outputs.empty() || artifact.format != ArtifactFormat::kTflite) return open(outputs);
+  const std::vector<std::string> compiled = OutputNamesOf(artifact.model.subgraphs[0]);
+  for (const std::vector<std::string>& names : {std::vector<std::string>(), compiled}) {
+    try {
+      Source source = open(names);
+      if (OutputNamesOf(source.module().entry()) != compiled) continue;
+      outputs = names;
+      return source;
+    } catch (const InputError&) {
+      continue;  // If it is the model's own fault, it comes again below.
+    }
+  }
+  return open({});
+}
+
 }  // namespace
 
 Source OpenAsCompiled(ByteView model, const Artifact& artifact, Edges given) {
-  Source source(model, {.edges = {.outputs = given.outputs}});
+  const Source source = OpenUpTo(model, artifact, given.outputs);
   if (std::ranges::any_of(source.module().entry().operators, &Module::Operator::is_compiled))
     throw InputError("it is already compiled; name the source model first, then the compiled file");
   if (artifact.format == ArtifactFormat::kTflite) {
     const Interface compiled = artifact.model.subgraphs[0];
-    const std::vector<std::string> names = OutputNamesOf(compiled);
-    const auto is_one_tensor = [&](const std::string& name) {
-      return std::ranges::count(source.module().entry().tensors, name, &DeclaredTensor::name) == 1;
-    };
-    if (given.outputs.empty() && names != OutputNamesOf(source.module().entry()) &&
-        std::ranges::all_of(names, is_one_tensor)) {
-      given.outputs = names;
-      source = Source(model, {.edges = {.outputs = names}});
-    }
     if (given.input_type == EdgeType::kAsInModel)
       given.input_type = EdgeTypeBetween(source.module().entry(), compiled, &Interface::inputs);
     if (given.output_type == EdgeType::kAsInModel)
       given.output_type = EdgeTypeBetween(source.module().entry(), compiled, &Interface::outputs);
   }
-  return given == Edges{.outputs = given.outputs} ? source : Source(model, {.edges = given});
+  if (given == Edges{.outputs = given.outputs} && !source.module().is_translated) return source;
+  OpenOptions options{.edges = given};
+  const tflite::Subgraph& entry = artifact.model.subgraphs[0];
+  for (const tflite::Operator& op : entry.operators) {
+    // An operator of floats has nothing to round twice.
+    const auto is_integer = [&](int tensor) {
+      return tensor < 0 || entry.tensors[tensor].type != ElementType::kFloat32;
+    };
+    if (!op.outputs.empty() && std::ranges::all_of(op.inputs, is_integer))
+      options.on_cpu.emplace(op.type, entry.tensors[op.outputs[0]].name);
+  }
+  return Source(model, options);
 }
 
 EdgeMatch::EdgeMatch(const Source& source, const Artifact& artifact, EdgeLayouts layouts)

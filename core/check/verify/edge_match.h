@@ -9,9 +9,10 @@
 
 namespace carina::verify {
 
-// How the compiled file holds rank-4 tensors. NCHW is also recognised by itself wherever it changes the shape.
+// How the compiled file holds rank-4 tensors. Another layout than the model's is also recognised by itself wherever
+// it changes the shape.
 struct EdgeLayouts {
-  EdgeLayout input = EdgeLayout::kNhwc, output = EdgeLayout::kNhwc;
+  EdgeLayout input = EdgeLayout::kAsInModel, output = EdgeLayout::kAsInModel;
 };
 
 // Opens a model with the edges that a file was compiled with. What `given` leaves open is taken from the names and
@@ -28,8 +29,8 @@ class EdgeMatch {
   std::vector<Bytes> SourceOutputs(std::vector<Bytes> outputs) const;
 
   struct Side {
-    std::vector<TensorType> types;  // The source's.
-    std::vector<bool> is_nchw;      // In the artifact.
+    std::vector<TensorType> types;    // The source's.
+    std::vector<EdgeLayout> layouts;  // In the artifact.
   };
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/frontend/tflite/float_kernels.h"
+#include "core/frontend/tflite/float_rows.h"
 #include "core/frontend/tflite/node.h"
 #include "core/frontend/tflite/operator_alone.h"
 
@@ -100,6 +101,7 @@ std::vector<Tensor> HostRunner::RunCpuForm(int subgraph, int op, std::span<const
   const tflite::Operator& kept = *whole.operators[op].cpu_form;
   if (std::optional<std::vector<Tensor>> results = RunOnResources(kept, operands)) return std::move(*results);
   if (std::optional<Tensor> result = RunFloatKernel(whole.tensors, kept, operands)) return {std::move(*result)};
+  if (std::optional<Tensor> result = RunFloatRowKernel(whole.tensors, kept, operands)) return {std::move(*result)};
   const Graph graph = ImportAlone(whole.tensors, kept, operands);
   for (const Operation& operation : graph.operations) {
     if (const auto* host = std::get_if<Host>(&operation.op)) {

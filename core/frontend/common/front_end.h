@@ -3,7 +3,10 @@
 // All that the compiler asks of a format. Each has a folder beside this one, and an entry in core/frontend/source.cc.
 
 #include <memory>
+#include <set>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/base/edges.h"
@@ -24,6 +27,11 @@ struct OpenOptions {
   int64_t max_operators = INT32_MAX;
   Edges edges;
   StatePlace state = StatePlace::kRuntime;
+  // These concern only a model that is translated. Any other gets its layouts from a pass.
+  EdgeLayout input_layout = EdgeLayout::kAsInModel, output_layout = EdgeLayout::kAsInModel;
+  // So does this: the type and the first result's name of each operator that a compiled file runs on the CPU. There it
+  // rounds as TFLite does, and so it must here, if the two are to be compared.
+  std::set<std::pair<std::string, std::string>> on_cpu;
 };
 
 // One verified file, whose bytes it and its graphs borrow. Thread-safe.

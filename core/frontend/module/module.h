@@ -49,6 +49,9 @@ struct Module {
   std::vector<Function> functions;  // The first is the entry. Calls form no cycle.
   // Without a CPU every operator must run on the NPU, and all functions become one command stream.
   bool has_cpu = false;
+  // Whether its tensors and operators are a translation of the file's, made for the layouts that the options ask for.
+  bool is_translated = false;
+  std::vector<std::string> nchw_edges;  // The names of the inputs and outputs of rank 4 that are not NHWC.
   // What a .tflite artifact passes on to the application.
   std::vector<tflite::Metadata> metadata;
   std::vector<tflite::Signature> signatures;

@@ -78,7 +78,7 @@ void ImportMul(Node& node) {
   }
   const auto [a, b, result] = OperandsWithScales(node);
   const Scale scale = ScaleOf(a.scale * b.scale / result.scale);
-  node.Set((Expr(a.centred()) * b.centred()).As(result.type).With(node.Requantization(scale)));
+  node.Set((Expr(a.centred()) * b.centred()).As(result.type).With(node.Requantization(scale, node.rounding())));
 }
 
 void ImportSquaredDifference(Node& node) {

@@ -22,7 +22,7 @@ void ImportQuantize(Node& node) {
     throw Unsupported("its input or its result lacks a single scale and a 16-bit zero point");
   }
   node.Set(node.builder().Rescaled(input, from.zero_point(), node.OutType().element,
-                                   node.Requantization(ScaleOf(double{from.scale()} / to.scale()))));
+                                   node.Requantization(ScaleOf(double{from.scale()} / to.scale()), node.rounding())));
 }
 
 void ImportCast(Node& node) {

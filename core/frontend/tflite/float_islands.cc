@@ -286,8 +286,16 @@ ValueId ThroughFunction(Node& node, ValueId input, const Tensor& results) {
   if (const std::optional<ValueId> simple = SimpleInt16Function(b, input, results)) return *simple;
   const std::optional<Interpolation> interpolation = InterpolationOf(results);
   const bool may_be_off = node.may_approximate() && node.Out().type != ElementType::kBool;
-  if (!interpolation || interpolation->error > (may_be_off ? 1 : 0)) return ExactInt16Function(b, input, results);
-  if (interpolation->error > 0) node.Approximate("a 16-bit table only interpolates its function");
+  if (!interpolation || interpolation->error > (may_be_off ? 1 : 0)) {
+    try {
+      return ExactInt16Function(b, input, results);
+    } catch (const Unsupported&) {
+      if (!node.follows_onnx() || !interpolation || interpolation->error > 1 || node.Out().type == ElementType::kBool)
+        throw;
+    }
+  } else if (interpolation->error > 0) {
+    node.Approximate("a 16-bit table only interpolates its function");
+  }
   const ValueId found = b.Rescaled(input, 0, from, {.table = interpolation->table});
   return from == to ? found : b.Rescaled(found, 0, to);
 }

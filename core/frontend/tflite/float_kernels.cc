@@ -7,6 +7,7 @@
 
 #include "core/base/window.h"
 #include "core/frontend/common/quantization.h"
+#include "core/frontend/tflite/own_operators.h"
 #include "core/graph/ir/positions.h"
 
 namespace carina {
@@ -138,6 +139,7 @@ std::function<float(float)> FloatFunctionOf(const tflite::Operator& op) {
       {"CEIL", [](float v) { return std::ceil(v); }},
       {"COS", [](float v) { return std::cos(v); }},
       {"ELU", [](float v) { return v < 0 ? std::expm1(v) : v; }},
+      {kErfOperator, [](float v) { return std::erf(v); }},
       {"EXP", [](float v) { return std::exp(v); }},
       {"FLOOR", [](float v) { return std::floor(v); }},
       {"HARD_SWISH", [](float v) { return v * std::clamp(v + 3, 0.0F, 6.0F) / 6; }},

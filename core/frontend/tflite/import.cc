@@ -250,7 +250,10 @@ const std::vector<TfliteImporter>& TfliteImporters() {
 
 const TfliteImporter* FindTfliteImporter(std::string_view type) {
   const auto found = std::ranges::lower_bound(TfliteImporters(), type, {}, &TfliteImporter::type);
-  return found != TfliteImporters().end() && found->type == type ? &*found : nullptr;
+  if (found != TfliteImporters().end() && found->type == type) return &*found;
+  const std::span<const TfliteImporter> own = OwnImporters();
+  const auto as_own = std::ranges::find(own, type, &TfliteImporter::type);
+  return as_own != own.end() ? &*as_own : nullptr;
 }
 
 Imported ImportTflite(const tflite::Subgraph& subgraph, int number, const ImportOptions& options,

@@ -22,6 +22,17 @@ struct LayerInputs {
   bool is_dense = false;
 };
 
+// A U85 scales the sums of int16 data in a pass of their own, which has one shift for all channels. So the scales take
+// the least among them, if that leaves them more precise than a 16-bit result can show.
+void ShareShift(std::vector<Scale>& scales) {
+  constexpr int kMostLostBits = 11;
+  const int shift = std::ranges::min(scales, {}, &Scale::shift).shift;
+  for (Scale& scale : scales) {
+    if (scale.shift - shift <= kMostLostBits)
+      scale = {ApplyScale(scale.multiplier, {1, scale.shift - shift}, Rounding::kNatural), shift};
+  }
+}
+
 // Checks the types of a layer, and adds the bias and the scales to the sums that `accumulate` makes.
 template <typename Accumulate>
 ValueId ImportLayer(Node& node, const LayerInputs& at, int64_t channels, Accumulate accumulate) {
@@ -49,12 +60,13 @@ ValueId ImportLayer(Node& node, const LayerInputs& at, int64_t channels, Accumul
       has_bias ? node.In(at.bias).type : static_cast<ElementType>(node.options().Int("quantized_bias_type"));
   const bool is_wide = x.type == DataType::kInt16 && bias_type != ElementType::kInt32;
 
-  Requant requant = node.Requantization({}, is_wide ? Rounding::kNatural : Rounding::kDouble);
+  Requant requant = node.Requantization({}, is_wide ? Rounding::kNatural : node.rounding());
   requant.scales.clear();
   for (const float scale : scales) {
     const double ratio = (is_per_tensor ? double{x.scale * scale} : double{x.scale} * scale) / y.scale;
     requant.scales.push_back(is_wide ? NarrowScaleOf(ratio) : ScaleOf(ratio));
   }
+  if (x.type == DataType::kInt16 && !is_wide && requant.rounding == Rounding::kNatural) ShareShift(requant.scales);
   const int64_t weight_zero_point = node.WeightZeroPoint(at.weights);
   const Factors factors{raw.input, raw.weights, x.zero_point, is_per_tensor ? weight_zero_point : 0};
   if (!has_bias) return accumulate(factors, requant, y.type);

@@ -89,6 +89,9 @@ class Node {
   Requant Activation(std::optional<int64_t> activation = std::nullopt) const;
   // That, after a scale and the result's zero point.
   Requant Requantization(Scale scale, Rounding rounding = Rounding::kDouble) const;
+  bool follows_onnx() const { return scope_.options.follows_onnx; }
+  // For the scale that ends a layer, a product, a sum along axes or a rescale.
+  Rounding rounding() const { return follows_onnx() ? Rounding::kNatural : Rounding::kDouble; }
   // The window of a convolution or pool from `input` to `output`, which are NHWC, by the options.
   Window WindowOf(const Shape& input, int64_t height, int64_t width, bool dilated, Shape& output) const;
 
@@ -136,6 +139,8 @@ std::span<const TfliteImporter> RecurrentImporters();
 std::span<const TfliteImporter> ReductionImporters();
 std::span<const TfliteImporter> ResizeImporters();
 std::span<const TfliteImporter> RowImporters();
+// Those of own_operators.h, which are not listed for the user.
+std::span<const TfliteImporter> OwnImporters();
 
 // Whether the graph can compute with a type.
 bool IsIntegerData(tflite::ElementType type);

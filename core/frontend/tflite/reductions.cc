@@ -77,7 +77,7 @@ void ImportMean(Node& node) {
   const Multiplier ratio = MultiplierOf(double{x.scale} / y.scale);
   const int bits = std::min(BitLength(reduction.count) - 1, 31 + ratio.exponent);
   const Scale scale = ScaleOf(Multiplier{(ratio.mantissa << bits) / reduction.count, ratio.exponent - bits});
-  node.Set(SumOf(b, reduction, x.zero_point, y.type, node.Requantization(scale)));
+  node.Set(SumOf(b, reduction, x.zero_point, y.type, node.Requantization(scale, node.rounding())));
 }
 
 void ImportReduceSum(Node& node) {
@@ -85,7 +85,8 @@ void ImportReduceSum(Node& node) {
   const Reduction reduction = ReductionOf(node, node.Value(0));
   if (node.In(0).type == ElementType::kInt32) return node.Set(SumOf(b, reduction, 0, DataType::kInt32, {}));
   const Quantized x = node.QuantizedIn(0), y = node.QuantizedOutLike(x);
-  node.Set(SumOf(b, reduction, x.zero_point, y.type, node.Requantization(ScaleOf(double{x.scale} / y.scale))));
+  node.Set(SumOf(b, reduction, x.zero_point, y.type,
+                 node.Requantization(ScaleOf(double{x.scale} / y.scale), node.rounding())));
 }
 
 template <Reduce::Kind kExtreme>

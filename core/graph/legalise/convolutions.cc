@@ -71,6 +71,17 @@ ValueId WithComputedWeights(Rewriter& graph, Conv op, const TensorType& type) {
   return graph.Reshaped(graph.Add(product, {type.element, {1, pixels, type.depth()}}), type.shape);
 }
 
+// sum((x - z) * w) is sum(x * w) - z * sum(w), if the padding holds z too.
+ValueId WithZeroPointInBias(Rewriter& graph, Conv op, const TensorType& type) {
+  const Tensor weights = graph.constant(op.weights).value();
+  const int64_t zero_point = std::exchange(op.input_zero_point, 0), length = weights.type().elements() / type.depth();
+  op.input = PaddedFor(graph, op.input, op.window, type.shape, zero_point);
+  op.requant.bias.resize(type.depth());
+  for (int64_t i = 0; i < weights.type().elements(); ++i)
+    op.requant.bias[i / length] -= zero_point * (weights[i] - op.weight_zero_point);
+  return graph.Add(std::move(op), type);
+}
+
 // What a scale record and the accumulators can hold. `Product` is Conv or MatMul.
 template <typename Product>
 Result FitScales(Rewriter& graph, Product op, const TensorType& type, DataType input) {
@@ -89,9 +100,12 @@ Result FitScales(Rewriter& graph, Product op, const TensorType& type, DataType i
     return BitLength(scale.multiplier) <= features.wide_accumulator_scale_bits;
   };
   if (!is_wide || std::ranges::all_of(op.requant.scales, is_short)) return std::nullopt;
-  // A long multiplier goes with a sum of 32 bits, in TFLite and in TOSA.
   std::optional<Requant> shortened = WithShortMultipliers(op.requant, features.wide_accumulator_scale_bits);
-  if (!shortened) return WithRequantApart(graph, op, type, kInt32);
+  if (!shortened) {
+    // In TFLite a long multiplier, which rounds twice, goes with a sum of 32 bits. ONNX has no such bound.
+    const bool fits = op.requant.rounding == Rounding::kDouble || SumsFitInt32(graph, op);
+    return fits ? WithRequantApart(graph, op, type, kInt32) : WideProduct(graph, op, type);
+  }
   op.requant = std::move(*shortened);
   return graph.Add(std::move(op), type);
 }
@@ -192,13 +206,12 @@ ValueId Selected(Rewriter& graph, ValueId selection, ValueId bytes) {
 
 Result LegaliseConv(Rewriter& graph, const Conv& op, const TensorType& type) {
   const DataType input = graph.element(op.input);
-  if (input == DataType::kUint16 ||
-      (input == DataType::kInt16 && op.input_zero_point != 0 && !graph.features().any_zero_point)) {
+  if (input == DataType::kUint16)
     throw Unsupported("its 16-bit input has a zero point").Remedy("quantise 16-bit data symmetrically");
-  }
   const bool is_depthwise = op.groups == graph.shape(op.input)[3] && op.groups == type.depth();
   if (op.groups > 1 && !is_depthwise) return SplitGroups(graph, op, type);
   if (!graph.graph()[op.weights].constant) return WithComputedWeights(graph, op, type);
+  if (LacksZeroPoint(graph, op.input, op.input_zero_point)) return WithZeroPointInBias(graph, op, type);
   return FitScales(graph, op, type, input);
 }
 
@@ -241,6 +254,8 @@ Result LegaliseMatMul(Rewriter& graph, const MatMul& op, const TensorType& type)
   const bool is_wide = common == DataType::kInt16;
   if (is_wide && !graph.features().multiplies_feature_maps)
     return graph.constant(op.right) ? WideProduct(graph, op, type) : WideSumOfProducts(graph, op, type);
+  if (LacksZeroPoint(graph, op.left, op.left_zero_point) || LacksZeroPoint(graph, op.right, op.right_zero_point))
+    return WideProduct(graph, op, type);
   if (op.requant.per_channel())
     return SumsFitInt32(graph, op) ? WithRequantApart(graph, op, type, kInt32) : WideProduct(graph, op, type);
   if (left.depth() > kMaxExtent) throw Unsupported("it sums more than {} products", kMaxExtent);

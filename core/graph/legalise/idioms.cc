@@ -7,6 +7,10 @@
 
 namespace carina::legalise {
 
+bool LacksZeroPoint(const Rewriter& graph, ValueId operand, int64_t zero_point) {
+  return graph.element(operand) == DataType::kInt16 && zero_point != 0 && !graph.features().any_zero_point;
+}
+
 bool IsPlain(const Requant& requant, DataType result) {
   return !requant.table && !requant.rescales() && requant.zero_point == 0 && requant.min <= MinOf(result) &&
          requant.max >= MaxOf(result);

@@ -208,7 +208,7 @@ Result LegaliseRescale(Rewriter& graph, const Rescale& op, const TensorType& typ
         graph.Binary(Kind::kSub, wrapped, graph.Binary(Kind::kMul, Negativity(graph, wrapped), 65536, kInt32), kInt32);
     return graph.Rescaled(value, op.input_zero_point, type.element, requant);
   }
-  if (from == DataType::kInt16 && op.input_zero_point != 0 && !graph.features().any_zero_point) {
+  if (LacksZeroPoint(graph, op.input, op.input_zero_point)) {
     return graph.Rescaled(graph.Rescaled(op.input, 0, kInt32), op.input_zero_point, type.element, requant);
   }
   if (from != kInt32) return std::nullopt;

@@ -170,14 +170,15 @@ Result LegaliseArgMax(Rewriter& graph, const Reduce& op, const TensorType& type)
 Result LegalisePool(Rewriter& graph, const Pool& op, const TensorType& type) {
   const DataType input = graph.element(op.input);
   const Features& features = graph.features();
-  if (input == DataType::kUint16 ||
-      (input == DataType::kInt16 && op.input_zero_point != 0 && !features.any_zero_point)) {
+  const bool lacks_zero_point = LacksZeroPoint(graph, op.input, op.input_zero_point);
+  if (input == DataType::kUint16 || (lacks_zero_point && op.kind != Pool::Kind::kSum)) {
     throw Unsupported("its 16-bit input has a zero point").Remedy("quantise 16-bit data symmetrically");
   }
   const DataType clipped = op.requant.table ? op.requant.table->index_type : type.element;
   const bool keeps_type = clipped == input && SizeOf(type.element) == SizeOf(input);
   if (op.kind == Pool::Kind::kSum) {
-    if (!op.requant.per_channel() && (features.has_reductions || (keeps_type && !IsPaddedPool(graph, op, type.shape))))
+    if (!op.requant.per_channel() && !lacks_zero_point &&
+        (features.has_reductions || (keeps_type && !IsPaddedPool(graph, op, type.shape))))
       return std::nullopt;
     const ValueId ones = Filled(graph, {DataType::kInt8, {type.depth(), op.window.y.kernel, op.window.x.kernel, 1}}, 1);
     return graph.Add(Conv{op.input, ones, op.input_zero_point, 0, type.depth(), op.window, op.requant}, type);

@@ -65,6 +65,9 @@ bool ResizesByConvolutions(const Resize& op, const TensorType& input, const Tens
 
 // idioms.cc
 
+// Whether the target cannot take a zero point off an operand as it reads it.
+bool LacksZeroPoint(const Rewriter& graph, ValueId operand, int64_t zero_point);
+
 // Whether the Requant only stores the value, saturating if the type is narrow.
 bool IsPlain(const Requant& requant, DataType result);
 

@@ -111,7 +111,8 @@ std::optional<Requant> FusedRequant(const Rewriter& graph, ValueId value, const 
   const auto* reduce = std::get_if<Reduce>(&producer->op);
   if (reduce != nullptr && reduce->kind >= Reduce::Kind::kArgMax) return std::nullopt;
   const auto* elementwise = std::get_if<Elementwise>(&producer->op);
-  if (elementwise != nullptr && elementwise->drops_bits()) return std::nullopt;
+  // An int64 is made from an int32 that has been stored.
+  if (elementwise != nullptr && (elementwise->drops_bits() || result == DataType::kInt64)) return std::nullopt;
   const DataType between = graph.element(value);
   std::optional<Requant> fused = AfterRawValue(producer->op, between, rescale);
   if (!fused) fused = AfterClamp(*first, between, rescale, result);

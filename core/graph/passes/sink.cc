@@ -57,8 +57,12 @@ std::optional<ValueId> SinkTranspose(Rewriter& graph, const Operation& operation
   // An input that is transposed once for a convolution would be transposed again for each sunk reader.
   const auto is_shared_input = [&](ValueId operand) {
     const std::optional<Transpose> transpose = graph.ProducerAs<Transpose>(operand);
-    return transpose && graph.Producer(transpose->input) == nullptr &&
-           (!graph.HasOneUse(operand) || std::holds_alternative<Pad>(operation.op));
+    if (!transpose) return false;
+    const Operation* source = graph.Producer(transpose->input);
+    const bool is_pad = std::holds_alternative<Pad>(operation.op);
+    // A pad stays next to its convolution also if the input comes from the CPU, as a float one does.
+    if (source != nullptr) return is_pad && std::holds_alternative<Host>(source->op);
+    return is_pad || !graph.HasOneUse(operand);
   };
   if (std::ranges::any_of(OperandsOf(operation.op), is_shared_input)) return std::nullopt;
 

@@ -1,4 +1,4 @@
-// TFLite and TOSA files, through compilation. Whatever compiles must keep the rules and, if small, be exact.
+// TFLite, ONNX and TOSA files, through compilation. Whatever compiles must keep the rules and, if small, be exact.
 
 #include <algorithm>
 
@@ -7,6 +7,7 @@
 #include "core/check/verify/verifier.h"
 #include "core/compile.h"
 #include "core/config/config.h"
+#include "core/formats/onnx/file.h"
 #include "tests/fuzz/parsers/entry.h"
 
 namespace carina {
@@ -52,7 +53,8 @@ void TryModel(const Bytes& file) {
   try {
     const verify::Artifact artifact = verify::LoadArtifact(result.artifact);
     verify::CheckArtifact(artifact);
-    if (const Source source(file); IsSmall(source, result.report)) RequireExact(source, artifact);
+    const Source source = onnx::IsOnnx(file) ? verify::OpenAsCompiled(file, artifact, {}) : Source(file);
+    if (IsSmall(source, result.report)) RequireExact(source, artifact);
   } catch (const sim::Fault& fault) {
     if (fault.rule() != sim::Rule::kLimit) throw;
   }

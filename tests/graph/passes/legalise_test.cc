@@ -98,6 +98,34 @@ std::vector<std::pair<std::string, Sketch>> Forms() {
        [](GraphSketch& b) {
          return b.Pooled(Pool::Kind::kAverage, b.In({1, 30, 30, 2}, kInt16), {{30, 3, 1, 29}, {30, 3, 1, 29}}, 29);
        }},
+      {"int16_conv_with_zero_points",
+       [](GraphSketch& b) {
+         std::vector<int64_t> weights(size_t{3} * 9 * 2);
+         for (size_t k = 0; k < weights.size(); ++k) weights[k] = static_cast<int64_t>(k * 37 % 255) - 127;
+         const ValueId input = b.In({1, 4, 5, 2}, kInt16);
+         const Requant requant{{900, -5, 0}, {{1234567891, 39}}, Rounding::kNatural, 20000};
+         const Window window{{3, 1, 1, 1}, {3, 1, 1, 1}};
+         return b.Add(Conv{input, b.Constant({kInt8, {3, 3, 3, 2}}, weights), -30000, 0, 1, window, requant},
+                      {kInt16, {1, 4, 5, 3}});
+       }},
+      {"int16_sums_beyond_32_bits_with_a_long_multiplier",
+       [](GraphSketch& b) {
+         const ValueId input = b.In({1, 3, 2, 900}, kInt16);
+         const ValueId weights = b.Constant({kInt8, {2, 1, 1, 900}}, std::vector<int64_t>(1800, 127));
+         return b.Add(Conv{input, weights, INT16_MIN, 0, 1, {}, Scaling({1234567891, 47}, Rounding::kNatural)},
+                      {kInt16, {1, 3, 2, 2}});
+       }},
+      {"int16_sum_with_a_zero_point",
+       [](GraphSketch& b) {
+         return b.Reduced(Reduce::Kind::kSum, b.In({1, 40, 3}, kInt16), 1, 9000, kInt16,
+                          Scaling({1234567891, 35}, Rounding::kNatural));
+       }},
+      {"int16_matmul_with_zero_points",
+       [](GraphSketch& b) {
+         const ValueId left = b.In({2, 3, 9}, kInt16);
+         return b.Add(MatMul{left, b.In({2, 5, 9}, kInt16), -700, 20001, Scaling({23456, 33}, Rounding::kNatural)},
+                      {kInt16, {2, 3, 5}});
+       }},
       {"int16_matmul",
        [](GraphSketch& b) {
          const ValueId left = b.In({2, 3, 40}, kInt16);

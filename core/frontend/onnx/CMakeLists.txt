@@ -1,0 +1,1 @@
+carina_library(frontend_onnx carina_firmware carina_frontend_tflite carina_onnx)

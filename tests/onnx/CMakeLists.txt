@@ -1,0 +1,2 @@
+carina_test(onnx carina_client carina_config carina_core carina_test_programs carina_verify)
+add_dependencies(onnx_test carina)
