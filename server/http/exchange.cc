@@ -3,13 +3,16 @@
 // Boost 1.74's Asio uses std::exchange without including this.
 #include <utility>
 //
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/buffers_prefix.hpp>
+#include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
 #include <optional>
-#include <sstream>
 
 #include "server/store/blob.h"
 
@@ -22,14 +25,43 @@ constexpr uint32_t kMaxHeaderBytes = 16 << 10;
 
 std::string_view StandardView(boost::beast::string_view text) { return {text.data(), text.size()}; }
 
+// A socket as one of Beast's streams. Its failures are exceptions, so the error codes are only those of HTTP.
+class BeastStream {
+ public:
+  BeastStream(Socket& socket, std::chrono::milliseconds patience) : socket_(socket), patience_(patience) {}
+
+  template <typename Buffers, typename... Code>
+  size_t read_some(const Buffers& buffers, Code&... code) {  // NOLINT(readability-identifier-naming)
+    (code.clear(), ...);
+    const boost::asio::mutable_buffer first = *boost::asio::buffer_sequence_begin(buffers);
+    return socket_.ReadSome({static_cast<char*>(first.data()), first.size()});
+  }
+
+  // The small parts of a header or a chunk go out together.
+  template <typename Buffers, typename... Code>
+  size_t write_some(const Buffers& buffers, Code&... code) {  // NOLINT(readability-identifier-naming)
+    (code.clear(), ...);
+    const std::string piece = boost::beast::buffers_to_string(boost::beast::buffers_prefix(kPieceBytes, buffers));
+    socket_.ExpireAfter(patience_);
+    socket_.Write(piece);
+    return piece.size();
+  }
+
+ private:
+  Socket& socket_;
+  const std::chrono::milliseconds patience_;
+};
+
 class BeastExchange : public Exchange {
  public:
   BeastExchange(Socket& socket, boost::beast::flat_buffer& unparsed, std::chrono::milliseconds patience)
-      : socket_(socket), unparsed_(unparsed), patience_(patience) {
+      : socket_(socket), stream_(socket, patience), unparsed_(unparsed), patience_(patience) {
     parser_.header_limit(kMaxHeaderBytes);
     parser_.body_limit(UINT64_MAX);  // Each handler has its own.
     socket_.ExpireAfter(patience_);
-    while (!parser_.is_header_done()) ParseSome();
+    boost::beast::error_code error;
+    http::read_header(stream_, unparsed_, parser_, error);
+    RefuseIfMalformed(error);
   }
 
   std::string_view method() const override { return StandardView(parser_.get().method_string()); }
@@ -45,14 +77,16 @@ class BeastExchange : public Exchange {
   std::string ReadBody() override {
     if (!std::exchange(body_begun_, true) &&
         boost::beast::iequals(parser_.get()[http::field::expect], "100-continue")) {
-      Write("HTTP/1.1 100 Continue\r\n\r\n");
+      http::write(stream_, http::response<http::empty_body>(http::status::continue_, 11));
     }
     std::string piece(kPieceBytes, '\0');
     http::buffer_body::value_type& room = parser_.get().body();
     room.data = piece.data();
     room.size = piece.size();
     socket_.ExpireAfter(patience_);
-    while (!parser_.is_done() && room.size > 0) ParseSome();
+    boost::beast::error_code error;
+    if (!parser_.is_done()) http::read(stream_, unparsed_, parser_, error);
+    RefuseIfMalformed(error);
     piece.resize(piece.size() - room.size);
     return piece;
   }
@@ -69,13 +103,13 @@ class BeastExchange : public Exchange {
   }
   void Stream(std::string_view piece) override {
     if (!is_chunked_) return Write(piece);
-    if (!piece.empty()) Write(fmt::format("{:x}\r\n{}\r\n", piece.size(), piece));
+    if (!piece.empty()) boost::asio::write(stream_, http::make_chunk(boost::asio::buffer(piece)));
   }
   bool streaming() const override { return streaming_; }
 
   // Returns whether the connection can carry another request.
   bool Finish() {
-    if (is_chunked_) Write("0\r\n\r\n");
+    if (is_chunked_) boost::asio::write(stream_, http::make_chunk_last());
     if (parser_.is_done()) return parser_.keep_alive();
     // Closing with unread data resets the connection, and the peer may then lose our refusal. So let it see that first.
     socket_.ExpireAfter(std::chrono::seconds(1));
@@ -84,15 +118,10 @@ class BeastExchange : public Exchange {
   }
 
  private:
-  void ParseSome() {
-    boost::beast::error_code error = http::error::need_more;
-    if (unparsed_.size() > 0) unparsed_.consume(parser_.put(unparsed_.data(), error));
-    if (error == http::error::need_more && unparsed_.size() <= kMaxHeaderBytes) {
-      unparsed_.commit(socket_.ReadSome({static_cast<char*>(unparsed_.prepare(kPieceBytes).data()), kPieceBytes}));
-    } else if (error && error != http::error::need_buffer) {
-      WriteHead(error == http::error::header_limit ? 431 : 400, {}, 0);
-      throw NetworkError("{}", error.message());
-    }
+  void RefuseIfMalformed(boost::beast::error_code error) {
+    if (!error || error == http::error::need_buffer) return;
+    WriteHead(error == http::error::header_limit ? 431 : 400, {}, 0);
+    throw NetworkError("{}", error.message());
   }
 
   void WriteHead(int status, const Headers& headers, std::optional<size_t> length) {
@@ -100,19 +129,14 @@ class BeastExchange : public Exchange {
     for (const auto& [name, value] : headers) head.insert(name, value);
     head.keep_alive(parser_.is_done() && parser_.keep_alive());
     length ? head.content_length(*length) : head.chunked(true);
-    std::ostringstream text;
-    text << head.base();
-    Write(text.str());
+    http::response_serializer<http::empty_body> serializer(head);
+    http::write_header(stream_, serializer);
   }
 
-  void Write(std::string_view bytes) {
-    for (size_t offset = 0; offset < bytes.size(); offset += kPieceBytes) {
-      socket_.ExpireAfter(patience_);
-      socket_.Write(bytes.substr(offset, kPieceBytes));
-    }
-  }
+  void Write(std::string_view bytes) { boost::asio::write(stream_, boost::asio::buffer(bytes)); }
 
   Socket& socket_;
+  BeastStream stream_;
   boost::beast::flat_buffer& unparsed_;
   const std::chrono::milliseconds patience_;
   http::request_parser<http::buffer_body> parser_;
@@ -122,7 +146,9 @@ class BeastExchange : public Exchange {
 }  // namespace
 
 void ServeExchanges(Socket& socket, std::chrono::milliseconds patience, const std::function<void(Exchange&)>& handle) {
-  boost::beast::flat_buffer unparsed;
+  // The limit also bounds the line that begins a chunk.
+  boost::beast::flat_buffer unparsed(kPieceBytes);
+  unparsed.reserve(kPieceBytes);
   for (bool again = true; again;) {
     BeastExchange exchange(socket, unparsed, patience);
     handle(exchange);

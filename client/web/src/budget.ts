@@ -10,7 +10,9 @@ const kibibytes = (count: string): string => `${Number((Number(count) / 1024).to
 export const inKibibytes = (message: string): string =>
   /bytes of (SRAM|flash)/.test(message)
     ? message
-        .replace(/(?<=needs at least )\d+/, (count) => String(1024 * Math.ceil(Number(count) / 1024)))
+        .replace(/(?<=needs at least |budget of |budget of about )\d+/, (count) =>
+          String(1024 * Math.ceil(Number(count) / 1024)),
+        )
         .replace(/(\d+) bytes|(?<=budget is |there are )(\d+)/g, (_, sized?: string, bare?: string) =>
           kibibytes(sized ?? bare ?? ""),
         )

@@ -16,7 +16,7 @@ export const isPartlyTimed = (job: Job): boolean => (job.time?.untimed_operators
 
 /** Whether it has figures at all. A model that was compiled already is passed through without any. */
 export const hasFigures = (job: Job): boolean =>
-  job.code === 0 && (job.cycles > 0 || job.cpu_operator_count > 0 || sramOf(job) > 0);
+  job.code === 0 && (job.cycles > 0 || job.cpu_operator_count > 0 || job.sram_bytes > 0);
 
 export function latencyText(job: Job): string {
   if (!hasFigures(job)) return "–";

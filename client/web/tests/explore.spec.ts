@@ -18,7 +18,7 @@ test("applies its limits as they are typed, and follows the URL", async ({ page,
 
   await page.goto(unlimited);
   for (const limit of ["SRAM limit", "Latency limit"]) await expect(page.getByLabel(limit)).toHaveValue("");
-  await page.getByLabel("Try", { exact: true }).selectOption("Every board");
+  await page.getByRole("combobox").selectOption("Every board");
   await expect(page.getByRole("link", { name: "openmv-hp" })).toBeVisible();
 });
 

@@ -18,8 +18,8 @@ test("shows which of 100 commits on two targets made a model slower", async ({ p
   }
   await expect(page.getByRole("list", { name: "Slowdowns" }).getByRole("listitem")).toHaveText([
     /^c80: .* U55-128 --arena-cache-size 2097152$/,
-    /^c61: latency \+.* U85-256/,
-    /^c61: latency \+.* U55-128/,
+    /^c61: \+.* U85-256/,
+    /^c61: \+.* U55-128/,
   ]);
 
   // Past 200 jobs, the keyboard still reaches Compare in a few steps.

@@ -1,5 +1,6 @@
 import { expect } from "@playwright/test";
 import { readFileSync, writeFileSync } from "node:fs";
+import { seconds } from "../src/format";
 import { test } from "./server";
 import { button, card, choose, compile, stat, submit, tabTo } from "./steps";
 
@@ -61,7 +62,7 @@ test("compares with an uploaded compiled file", async ({ page, server, workshop 
   await compile(page, server.url, workshop.path("example.tflite"));
   await page.getByLabel("Choose a compiled file").setInputFiles(workshop.path("old.tflite"));
   await expect(card(page, "Before")).toContainText("old.tflite");
-  await expect(stat(page, "Latency")).toContainText(`${(1000 * slow.latency_seconds).toPrecision(3)} ms →`);
+  await expect(stat(page, "Latency")).toContainText(`${seconds(slow.latency_seconds)} →`);
   await expect(stat(page, "Latency").locator(".better")).toBeVisible();
 });
 

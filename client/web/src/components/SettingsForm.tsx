@@ -46,7 +46,11 @@ function TargetChoice({ targets, options, change }: Props): JSX.Element {
   };
   return (
     <Field label="Accelerator or board">
-      <select value={options.board ?? options.accelerator} onChange={(event) => choose(event.currentTarget.value)}>
+      <select
+        value={options.board ?? options.accelerator}
+        title={targets.boards.find(({ name }) => name === options.board)?.description}
+        onChange={(event) => choose(event.currentTarget.value)}
+      >
         <optgroup label="Accelerators">
           {targets.accelerators.map(({ accelerator }) => (
             <option value={accelerator}>Ethos-{chip(accelerator)}</option>

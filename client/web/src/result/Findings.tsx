@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { inKibibytes } from "../budget";
 import { Card } from "../components/basics";
 import { operatorOf } from "../figures";
 import { bytes, percent, seconds, sentence } from "../format";
@@ -17,7 +18,8 @@ export function Findings({ report, onShow }: Props): JSX.Element | null {
   const { layers, cycles } = report;
   const slowest = indexOfMost(layers, (layer) => layer.cycles);
   const peak = indexOfMost(layers, (layer) => layer.live_sram_bytes);
-  const named = (index: number): string => `${operatorOf(layers[index]!)}, “${layers[index]!.name}”`;
+  // A converter joins the names of all the operators that it has fused.
+  const named = (index: number): string => `${operatorOf(layers[index]!)}, “${layers[index]!.name.split(";")[0]}”`;
   const findings = [...report.advice];
   if ((layers[peak]?.live_sram_bytes ?? 0) > 0) {
     const message = `SRAM peaks at ${bytes(layers[peak]!.live_sram_bytes)} of tensors during operator ${named(peak)}.`;
@@ -32,7 +34,7 @@ export function Findings({ report, onShow }: Props): JSX.Element | null {
       <ul class="notes">
         {findings.map(({ message, layer }) => (
           <li>
-            {sentence(message)}{" "}
+            {sentence(inKibibytes(message))}{" "}
             {layer >= 0 && (
               <button class="link" onClick={() => onShow(layer)}>
                 Show

@@ -82,7 +82,7 @@ function Slowdowns({ trends }: { trends: Trend[] }): JSX.Element {
     .filter((step) => isSlowdown(step) || changedSettings(step))
     .sort((a, b) => b.after.id.localeCompare(a.after.id));
   const effectOf = ({ before, after }: Step): string =>
-    hidesWork(before, after) ? "more work on the CPU" : `latency ${change(latencyOf(before), latencyOf(after))}`;
+    hidesWork(before, after) ? "more work on the CPU" : `${change(latencyOf(before), latencyOf(after))} in latency`;
   return (
     <ul class="notes" aria-label="Slowdowns">
       {steps.length === 0 && <li>No commit has made a model slower.</li>}
