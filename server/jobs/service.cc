@@ -287,8 +287,10 @@ v1::UploadModelResponse Service::UploadModel(const std::string& tenant,
   int64_t announced = 0;
   for (v1::UploadModelRequest piece; read(piece);) {
     announced = std::max(announced, piece.total_bytes());
-    CheckModelSize(std::max(announced, content.size() + std::ssize(piece.chunk())));
-    room.Add(std::ssize(piece.chunk()));
+    const int64_t bytes = std::max(announced, content.size() + std::ssize(piece.chunk()));
+    CheckModelSize(bytes);
+    // All at once if the size is known, or uploads that began together could keep each other from ever ending.
+    room.GrowTo(bytes);
     // The piece, the next one on its way in, and the spool's copy.
     memory.GrowTo(3 * std::ssize(piece.chunk()));
     content.Append(piece.chunk());

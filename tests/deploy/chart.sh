@@ -34,14 +34,21 @@ helm install carina deploy/helm/carina
 await has_pods server 2
 await has_pods redis 1
 made=$(secrets)
+certificate() { kubectl get secret carina-tls -o "jsonpath={.data.$1\\.crt}" | base64 -d; }
+authority=$(certificate ca)
+certificate tls | openssl verify -CAfile <(echo "$authority") -verify_hostname carina-headless.farm.svc
+helm upgrade carina deploy/helm/carina --hide-notes
+[[ $(certificate ca) == "$authority" ]]
 
 helm upgrade carina deploy/helm/carina --hide-notes --set \
   autoscaling.enabled=true,ingress.enabled=true,ingress.host=carina.test,ingress.tlsSecret=web,tls.existingSecret=keys \
   --set tls.clientCertificates=true,monitoring.grafanaDashboard=true
 [[ $(secrets) == "$made" ]]
 kubectl get horizontalpodautoscaler/carina ingress/carina poddisruptionbudget/carina networkpolicy/carina-redis
+kubectl get ingress carina -o yaml | grep proxy-body-size
 
 helm upgrade carina deploy/helm/carina --hide-notes --reset-values \
-  --set auth.existingSecret=mine,redis.url=rediss://redis.test,redis.existingSecret=mine,redis.caSecret=mine
+  --set auth.existingSecret=mine,redis.url=rediss://redis.test,redis.existingSecret=mine,redis.caSecret=mine,tls.enabled=false
+kubectl get deployment carina -o yaml | grep -e --allow-plaintext-tokens
 [[ -z $(kubectl get deployment carina-redis --ignore-not-found) ]]
 helm uninstall carina

@@ -56,6 +56,17 @@ TEST_F(ServiceTest, OneTenantsStalledUploadsLeaveRoomForAnothers) {
   });
 }
 
+TEST_F(ServiceTest, AnUploadThatCouldNotEndIsRefusedBeforeItsFirstByte) {
+  Upload("a", [&] {
+    Upload("a", [&] {
+      int pieces = 0;
+      const auto announce = [&](v1::UploadModelRequest& piece) { return piece.set_total_bytes(100), ++pieces < 3; };
+      EXPECT_THROW(service.UploadModel("a", announce), StatusError);
+      EXPECT_EQ(pieces, 1);
+    });
+  });
+}
+
 TEST_F(ServiceTest, AnEstimateWaitsForItsOwnJobsWhenTheQueueIsFull) {
   const auto model = BlobOf("model");
   const auto running = scheduler.Submit("b", Urgency::kInteractive, {.key = "running", .model = model});

@@ -40,6 +40,13 @@ class Http : public ::testing::Test {
   ServerProcess server{"--max-model-size 2MiB --http-timeout 500ms --http-host carina.test"};
 };
 
+TEST_F(Http, ADownloadKeepsANameInAnyScript) {
+  const client::Request request{.model = ViewOf(SampleModel()), .model_name = "é \"1\".tflite"};
+  const std::string job = client::MakeRemoteCompiler({server.address()})->Compile(request, Variant()).job_id;
+  EXPECT_THAT(Curl("/api/v1/jobs/" + job + "/artifact", "-D - -o /dev/null"),
+              HasSubstr("filename*=UTF-8''%C3%A9%5F%31%5F_npu.tflite"));
+}
+
 TEST_F(Http, GoesFromUploadToArtifact) {
   WriteFile(server.folder() / "m.tflite", SampleModel());
   EXPECT_THAT(Curl("/api/v1/models", "--data-binary @m.tflite"), HasSubstr(Digest(SampleModel())));
