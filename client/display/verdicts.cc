@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <boost/property_tree/detail/xml_parser_utils.hpp>
-
 #include "client/display/table.h"
 #include "client/display/terminal.h"
 #include "client/display/time.h"
+#include "client/display/xml.h"
 #include "core/config/quantity.h"
 #include "proto/convert/status.h"
 
@@ -16,10 +15,6 @@ namespace {
 // Empty if it passed.
 std::string ComplaintOf(const v1::Verdict& verdict) {
   return verdict.job().code() != 0 ? verdict.job().message() : fmt::to_string(fmt::join(verdict.misses(), "; "));
-}
-
-std::string XmlText(const std::string& text) {
-  return boost::property_tree::xml_parser::encode_char_entities(Printable(text));
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <map>
 
-#include "client/display/terminal.h"
+#include "client/display/xml.h"
 #include "client/vela/reports.h"
 
 namespace carina::vela {
@@ -14,14 +14,6 @@ std::string Quoted(std::string_view text) {
   std::string cell = boost::replace_all_copy(Printable(text), "\"", "\"\"");
   boost::replace_all(cell, "]]>", "]]]]><![CDATA[>");
   return '"' + cell + '"';
-}
-
-std::string AttributeText(std::string_view text) {
-  std::string escaped = Printable(text);
-  for (const auto& [mark, entity] : {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {"\"", "&quot;"}}) {
-    boost::replace_all(escaped, mark, entity);
-  }
-  return escaped;
 }
 
 std::string XmlTable(std::string_view name, const std::string& columns, const std::string& rows) {
@@ -64,7 +56,7 @@ std::string DebugDatabase(const Figures& figures, std::string_view source) {
                     buffer.first_layer(), buffer.last_layer(), buffer.offset(), buffer.offset() + buffer.size_bytes(),
                     buffer.size_bytes(), Quoted(buffer.layout()), Quoted(buffer.name()));
   }
-  return fmt::format("<?xml version='1.0' encoding='UTF-8'?>\n<debug source=\"{}\">\n", AttributeText(source)) +
+  return fmt::format("<?xml version='1.0' encoding='UTF-8'?>\n<debug source=\"{}\">\n", client::XmlText(source)) +
          XmlTable("source", "id,operator,kernel_w,kernel_h,ofm_w,ofm_h,ofm_d,ext_key", sources) +
          XmlTable("optimised", "id,source_id,operator,kernel_w,kernel_h,ofm_w,ofm_h,ofm_d", optimised) +
          XmlTable("queue", "offset,cmdstream_id,optimised_id,scheduled_id", queue) +

@@ -74,6 +74,12 @@ class PackageTest(unittest.TestCase):
         optimised = (tables["optimised"][int(command["optimised_id"])] for command in tables["queue"])
         self.assertIn("Conv2D", [tables["source"][int(row["source_id"])]["operator"] for row in optimised])
 
+    def test_a_name_stays_text_in_the_debug_database(self) -> None:
+        self.model = self.model.rename(self.folder / "a&b <\"é'>.tosa")
+        self.compile("--enable-debug-db")
+        (database,) = (self.folder / "output").glob("*_debug.xml")
+        self.assertIn(self.model.stem, ElementTree.parse(database).getroot().attrib["source"])
+
     def test_a_failure_raises_with_its_cause(self) -> None:
         self.model.write_bytes(b"")
         with self.assertRaisesRegex(vela.VelaError, "empty"):
