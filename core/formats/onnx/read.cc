@@ -25,7 +25,8 @@ Array ArrayOfNibbles(const wire::TensorProto& tensor, Type type, const Shape& sh
   if (bytes != (ElementCount(shape) + 1) / 2)
     throw InputError("it holds {} bytes of 4-bit values, but its shape is {}", bytes, ShapeText(shape));
   return Array::Of(type, shape, [&](int64_t i) {
-    const auto pair = static_cast<uint8_t>(is_raw ? tensor.raw_data()[i / 2] : tensor.int32_data(static_cast<int>(i / 2)));
+    const auto pair =
+        static_cast<uint8_t>(is_raw ? tensor.raw_data()[i / 2] : tensor.int32_data(static_cast<int>(i / 2)));
     const int nibble = (pair >> (i % 2 * 4)) & 15;
     return type == Type::kInt4 ? (nibble ^ 8) - 8 : nibble;
   });
@@ -147,7 +148,8 @@ bool IsOnnx(ByteView file) {
 }
 
 wire::ModelProto Parse(ByteView file) {
-  if (std::ssize(file) > tflite::kMaxFileBytes) throw InputError("the file is too large: it must be smaller than 2 GiB");
+  if (std::ssize(file) > tflite::kMaxFileBytes)
+    throw InputError("the file is too large: it must be smaller than 2 GiB");
   wire::ModelProto model;
   if (!model.ParseFromArray(file.data(), static_cast<int>(file.size())))
     throw InputError("the ONNX file is truncated or damaged: it does not parse");

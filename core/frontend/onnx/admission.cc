@@ -47,13 +47,14 @@ void Admit(const Model& model) {
       fmt::format(fmt::runtime(kQuantiseInPython), model.inputs.empty() ? "input" : model.inputs[0].name);
   if (const auto dynamic = std::ranges::find_if(model.nodes, QuantisesAtRunTime); dynamic != model.nodes.end()) {
     throw InputError(
-        "the model is quantised dynamically: node {} {} '{}' finds its scale at run time, which the NPU cannot. It needs "
+        "the model is quantised dynamically: node {} {} '{}' finds its scale at run time, which the NPU cannot. It "
+        "needs "
         "static quantisation, of the float model:\n{}",
         dynamic->number, dynamic->type, dynamic->name, python);
   }
   if (!QuantisesActivations(model)) {
-    throw InputError("the model is not quantised: it computes in floating point, which the NPU cannot. Quantise it:\n{}",
-                     python);
+    throw InputError(
+        "the model is not quantised: it computes in floating point, which the NPU cannot. Quantise it:\n{}", python);
   }
   if (model.opset < kFirstOpset || model.opset > kLastOpset) {
     throw InputError(

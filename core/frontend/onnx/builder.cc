@@ -78,10 +78,10 @@ void Builder::Output(const std::string& name, int tensor) {
 
 int Builder::Constant(const Array& values, Quantization quantization) {
   const Bytes& data = *storage_.insert(values.bytes()).first;
-  ConstantKey key{&data, values.type(), values.shape(), quantization.scales, quantization.zero_points, quantization.axis};
+  ConstantKey key{
+      &data, values.type(), values.shape(), quantization.scales, quantization.zero_points, quantization.axis};
   if (const auto found = constants_.find(key); found != constants_.end()) return found->second;
-  const int tensor =
-      AddTensor(NextName(), ElementTypeOf(values.type()), values.shape(), std::move(quantization));
+  const int tensor = AddTensor(NextName(), ElementTypeOf(values.type()), values.shape(), std::move(quantization));
   subgraph_.tensors[tensor].data = data;
   return constants_[std::move(key)] = tensor;
 }

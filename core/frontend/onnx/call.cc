@@ -102,7 +102,8 @@ const std::vector<Translator>& Translators() {
 
 const Translator* TranslatorOf(const Node& node) {
   // ONNX Runtime had these before ONNX did, or for more types.
-  const bool is_same_in_runtime = node.type == "QuantizeLinear" || node.type == "DequantizeLinear" || node.type == "Gelu";
+  const bool is_same_in_runtime =
+      node.type == "QuantizeLinear" || node.type == "DequantizeLinear" || node.type == "Gelu";
   if (!node.domain.empty() && (node.domain != "com.microsoft" || !is_same_in_runtime)) return nullptr;
   const auto found = std::ranges::lower_bound(Translators(), node.type, {}, &Translator::type);
   return found != Translators().end() && found->type == node.type ? &*found : nullptr;

@@ -61,12 +61,9 @@ void TranslateTrilu(Call& call) {
 
 std::span<const Translator> ConstantTranslators() {
   static constexpr Translator kTranslators[] = {
-      {"Constant", TranslateConstant, "folded"},
-      {"ConstantOfShape", TranslateConstantOfShape, "folded"},
-      {"Range", TranslateRange, "folded"},
-      {"Shape", TranslateShape, "folded; an open batch is taken as 1"},
-      {"Size", TranslateSize, "folded"},
-      {"Trilu", TranslateTrilu, "of a constant, such as a mask; folded"},
+      {"Constant", TranslateConstant, "folded"}, {"ConstantOfShape", TranslateConstantOfShape, "folded"},
+      {"Range", TranslateRange, "folded"},       {"Shape", TranslateShape, "folded; an open batch is taken as 1"},
+      {"Size", TranslateSize, "folded"},         {"Trilu", TranslateTrilu, "of a constant, such as a mask; folded"},
   };
   return kTranslators;
 }

@@ -22,7 +22,8 @@ ScalesAndZeroPoints ParametersOf(const Call& call, Type integers) {
     throw Unsupported("it computes its scale or its zero point at run time").Remedy("quantise the model statically");
   };
   const Array scales = known(1);
-  const Array zero_points = call.Has(2) ? known(2) : call.b.Compute(integers, scales.shape(), [](int64_t) { return 0; });
+  const Array zero_points =
+      call.Has(2) ? known(2) : call.b.Compute(integers, scales.shape(), [](int64_t) { return 0; });
   Expect(scales.type() == Type::kFloat32 && scales.size() > 0, "it has no float32 scale");
   Expect(std::isfinite(scales.Largest()), "its scale is not a finite number");
   Expect(zero_points.type() == integers && zero_points.size() == scales.size(),
@@ -42,8 +43,8 @@ class ParameterIndex {
     inner_ = DenseStrides(shape)[axis_];
     Shape needed = is_blocked() ? shape : Shape{size_};
     if (is_blocked()) needed[axis_] = blocks_ = (size_ + block_ - 1) / block_;
-    Expect(scales == needed, "its scale has the shape {}, but axis {} of the shape {} needs {}", ShapeText(scales), axis_,
-           ShapeText(shape), ShapeText(needed));
+    Expect(scales == needed, "its scale has the shape {}, but axis {} of the shape {} needs {}", ShapeText(scales),
+           axis_, ShapeText(shape), ShapeText(needed));
   }
 
   int axis() const { return axis_; }

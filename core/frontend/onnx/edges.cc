@@ -35,7 +35,8 @@ Encoding OuterEncodingOf(Type type, const Encoding& inner) {
 }
 
 int AcrossEdge(Builder& b, int tensor, const Encoding& to) {
-  return b.EncodingOf(tensor) == to ? tensor : b.Add(to.scale == 0 ? "CAST" : "QUANTIZE", {tensor}, to, b.ShapeOf(tensor));
+  return b.EncodingOf(tensor) == to ? tensor
+                                    : b.Add(to.scale == 0 ? "CAST" : "QUANTIZE", {tensor}, to, b.ShapeOf(tensor));
 }
 
 }  // namespace
@@ -49,8 +50,10 @@ std::vector<Output> OutputsOf(const Model& model, const std::vector<std::string>
   std::vector<std::string> names;
   std::map<std::string, std::string> quantised, dequantised;
   for (const Node& node : model.nodes) {
-    std::ranges::copy_if(node.outputs, std::back_inserter(names), [](const std::string& name) { return !name.empty(); });
-    if (Converts(node)) (node.type == "QuantizeLinear" ? quantised : dequantised).emplace(node.inputs[0], node.outputs[0]);
+    std::ranges::copy_if(node.outputs, std::back_inserter(names),
+                         [](const std::string& name) { return !name.empty(); });
+    if (Converts(node))
+      (node.type == "QuantizeLinear" ? quantised : dequantised).emplace(node.inputs[0], node.outputs[0]);
   }
   for (const int index : FindTensors(wanted, names)) {
     const std::string& name = names[index];

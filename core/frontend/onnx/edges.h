@@ -34,7 +34,9 @@ class EdgeOrders {
 
   // Of an input or an output of rank 4, as the application holds it.
   bool IsNchwInput(const std::string& name) const { return nhwc_inputs_.contains(name) != (OfInput(name, 4)[1] == 1); }
-  bool IsNchwOutput(const std::string& name) const { return nhwc_outputs_.contains(name) != (OfOutput(name, 4)[1] == 1); }
+  bool IsNchwOutput(const std::string& name) const {
+    return nhwc_outputs_.contains(name) != (OfOutput(name, 4)[1] == 1);
+  }
 
  private:
   EdgeLayout of_inputs_, of_outputs_;

@@ -74,8 +74,8 @@ std::optional<Value> Tabulated(Builder& b, const Primitive& primitive, const std
   std::vector<Array> tables;
   for (const Value& operand : operands) {
     const bool is_scalar = operand.constant && operand.elements() == 1;
-    const bool is_source = std::tie(operand.tensor, operand.shape, operand.layout) ==
-                           std::tie(source.tensor, source.shape, source.layout);
+    const bool is_source =
+        std::tie(operand.tensor, operand.shape, operand.layout) == std::tie(source.tensor, source.shape, source.layout);
     if (!is_scalar && !is_source) return std::nullopt;
     const std::optional<Array> table = is_scalar ? NumbersOf(b, operand).Reshaped({}) : TableOf(b, operand);
     if (!table) return std::nullopt;
@@ -159,7 +159,8 @@ Value Apply(Builder& b, std::string_view type, std::vector<Value> operands, cons
   const Order order = OrderFor(b, operands);
   std::vector<int> tensors;
   for (size_t k = 0; k < operands.size(); ++k) tensors.push_back(TensorOf(b, operands[k], order, encodings[k]));
-  const int result = b.Add(std::string(type), tensors, encodings.back(), Permuted(shape, order), OptionsOfPrimitive(type));
+  const int result =
+      b.Add(std::string(type), tensors, encodings.back(), Permuted(shape, order), OptionsOfPrimitive(type));
   return Held(result, shape, order, {result_type});
 }
 

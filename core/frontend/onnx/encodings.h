@@ -1,7 +1,7 @@
 #pragma once
 
-// Between DequantizeLinear and QuantizeLinear, ONNX computes in floats. The translation keeps those on grids wherever it
-// can, since only integers run on the NPU. An operator's *goal* is the grid on which its result is about to be put.
+// Between DequantizeLinear and QuantizeLinear, ONNX computes in floats. The translation keeps those on grids wherever
+// it can, since only integers run on the NPU. An operator's *goal* is the grid on which its result is about to be put.
 
 #include <cmath>
 #include <optional>
@@ -58,8 +58,8 @@ struct Term {
   double gain = HUGE_VAL;
 };
 
-// The encodings of an operator's operands, and last that of its result. All are int8 if the model has them so. Otherwise
-// they are int16, if that costs less than half a step of the goal, or else floats.
+// The encodings of an operator's operands, and last that of its result. All are int8 if the model has them so.
+// Otherwise they are int16, if that costs less than half a step of the goal, or else floats.
 std::vector<Encoding> EncodingsToCompute(Builder& b, const std::vector<Term>& terms, const Goal& goal);
 
 // The int16 grid that holds all magnitudes up to `largest`.

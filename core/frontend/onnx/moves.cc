@@ -104,7 +104,8 @@ Value Taken(Builder& b, const Value& value, int axis, const std::vector<int64_t>
     const int64_t inner = DenseStrides(shape)[axis];
     return MovedConstant(b, value, [&](const Array& all) {
       return b.Compute(all.type(), shape, [&](int64_t i) {
-        return all[(i / inner / shape[axis] * value.shape[axis] + indices[i / inner % shape[axis]]) * inner + i % inner];
+        return all[(i / inner / shape[axis] * value.shape[axis] + indices[i / inner % shape[axis]]) * inner +
+                   i % inner];
       });
     });
   }
@@ -174,7 +175,8 @@ Value Padded(Builder& b, const Value& value, const Shape& before, const Shape& a
   }
   const Order order = OrderFor(b, value);
   const Encoding encoding = EncodingToPick(b, std::array{value, fill}, goal);
-  const int tensor = TensorOf(b, value, order, encoding), stored_fill = TensorOf(b, Reshaped(b, fill, {1}), {0}, encoding);
+  const int tensor = TensorOf(b, value, order, encoding),
+            stored_fill = TensorOf(b, Reshaped(b, fill, {1}), {0}, encoding);
   const int padded = PaddedTensor(b, tensor, Permuted(before, order), Permuted(after, order), stored_fill);
   return Held(padded, shape, order, {value.type});
 }

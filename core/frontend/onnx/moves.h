@@ -1,7 +1,7 @@
 #pragma once
 
-// The ways to move data, of which the operators that do are made. Each folds constants, and works on a computed value in
-// the order and the encoding that it has.
+// The ways to move data, of which the operators that do are made. Each folds constants, and works on a computed value
+// in the order and the encoding that it has.
 
 #include <vector>
 

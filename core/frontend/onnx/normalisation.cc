@@ -20,7 +20,8 @@ Value SoftmaxAlong(const Call& call, const Value& x, int axis) {
   Builder& b = call.b;
   const Order order = WithLast(OrderFor(b, x), {axis});
   const auto add = [&](const std::string& type, const Encoding& from, const Encoding& to) {
-    const tflite::Options options = type == "SOFTMAX" ? tflite::Options{"SoftmaxOptions", {{"beta", 1.0}}} : tflite::Options{};
+    const tflite::Options options =
+        type == "SOFTMAX" ? tflite::Options{"SoftmaxOptions", {{"beta", 1.0}}} : tflite::Options{};
     return Held(b.Add(type, {TensorOf(b, x, order, from)}, to, Permuted(x.shape, order), options), x.shape, order);
   };
   if (call.node.type == "LogSoftmax") return add("LOG_SOFTMAX", {}, {});
@@ -56,8 +57,9 @@ Value Normalised(const Call& call, const Value& x, const std::vector<int>& axes,
   const double epsilon = call.Float("epsilon", 1e-5);
   Expect(epsilon >= 0, "its epsilon is negative");
   for (Value* factor : {&gains, &offsets}) {
-    Expect(JointShape({x.shape, factor->shape}) == x.shape, "its scale or its bias has the shape {}, which does not suit {}",
-           ShapeText(factor->shape), ShapeText(call.In(0).shape));
+    Expect(JointShape({x.shape, factor->shape}) == x.shape,
+           "its scale or its bias has the shape {}, which does not suit {}", ShapeText(factor->shape),
+           ShapeText(call.In(0).shape));
     *factor = Reshaped(b, *factor, WithRank(factor->shape, x.shape.size()));
   }
   const std::optional<Encoding> grid = GridOf(b, x);
@@ -103,7 +105,8 @@ void NormaliseGroups(Call& call, int64_t groups) {
     return Reshaped(b, call.In(input), along);
   };
   const Value gains = by_channel(1), offsets = by_channel(2);
-  call.Give(Reshaped(b, Normalised(call, Reshaped(b, x, shape), {all.begin() + 2, all.end()}, gains, offsets), x.shape));
+  call.Give(
+      Reshaped(b, Normalised(call, Reshaped(b, x, shape), {all.begin() + 2, all.end()}, gains, offsets), x.shape));
 }
 
 void TranslateInstanceNormalization(Call& call) { NormaliseGroups(call, call.Floats(0, 3).shape[1]); }

@@ -11,8 +11,8 @@
 namespace carina::onnx {
 namespace {
 
-// The rows of `x` may lie in any order, and so may the elements of a row if the weights are reordered to match. So a map
-// that was flattened as NCHW is read as it is stored.
+// The rows of `x` may lie in any order, and so may the elements of a row if the weights are reordered to match. So a
+// map that was flattened as NCHW is read as it is stored.
 Value Dense(Builder& b, const Value& x, Weights weights, std::vector<double> bias, const Goal& goal) {
   const int64_t outputs = weights.values.shape[0], depth = x.shape.back();
   const int leading = x.rank() - 1;
@@ -72,7 +72,8 @@ void TranslateMatMul(Call& call) {
   Builder& b = call.b;
   const Value &left = call.Floats(0, 1), &right = call.Floats(1, 1);
   const Value rows = Reshaped(b, left, WithRank(left.shape, 2));
-  const Value product = Product(b, rows, right.rank() == 1 ? Reshaped(b, right, {right.shape[0], 1}) : right, call.goal);
+  const Value product =
+      Product(b, rows, right.rank() == 1 ? Reshaped(b, right, {right.shape[0], 1}) : right, call.goal);
   Shape shape = product.shape;
   if (left.rank() == 1) shape.erase(shape.end() - 2);
   if (right.rank() == 1) shape.pop_back();

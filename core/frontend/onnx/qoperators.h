@@ -1,7 +1,7 @@
 #pragma once
 
-// ONNX has two ways to write a quantised operator. In the *QDQ* form it is a float operator between DequantizeLinear and
-// QuantizeLinear nodes. A *QOperator*, such as QLinearConv, takes the scales and zero points as inputs of its own.
+// ONNX has two ways to write a quantised operator. In the *QDQ* form it is a float operator between DequantizeLinear
+// and QuantizeLinear nodes. A *QOperator*, such as QLinearConv, takes the scales and zero points as inputs of its own.
 
 #include <string_view>
 #include <vector>

@@ -92,8 +92,9 @@ void TranslateArgExtreme(Call& call) {
   Shape shape = x.shape, stored = Permuted(x.shape, order);
   shape[axis] = 1;
   stored.pop_back();
-  const int indices = b.Add(is_max ? "ARG_MAX" : "ARG_MIN", {tensor, b.Ints({x.rank() - 1})}, {ElementType::kInt32}, stored,
-                            {is_max ? "ArgMaxOptions" : "ArgMinOptions", {{"output_type", static_cast<int64_t>(ElementType::kInt32)}}});
+  const int indices =
+      b.Add(is_max ? "ARG_MAX" : "ARG_MIN", {tensor, b.Ints({x.rank() - 1})}, {ElementType::kInt32}, stored,
+            {is_max ? "ArgMaxOptions" : "ArgMinOptions", {{"output_type", static_cast<int64_t>(ElementType::kInt32)}}});
   Value result = Held(indices, shape, order, {Type::kInt64});
   if (is_reversed) result = Apply(b, "SUB", {Scalar(static_cast<double>(last), Type::kInt64), result});
   call.Give(call.Int("keepdims", 1) != 0 ? result : WithoutAxes(b, result, {axis}));
@@ -124,7 +125,8 @@ void TranslateCumSum(Call& call) {
   Expect(axis.size() == 1, "its axis is not one number");
   const Order order = OrderFor(b, x);
   const std::vector<int> inputs = {TensorOf(b, x, order, {}), b.Ints({PlaceOf(AxisOf(axis[0], x.rank()), order)})};
-  const tflite::Options options{"CumsumOptions", {{"exclusive", call.Int("exclusive")}, {"reverse", call.Int("reverse")}}};
+  const tflite::Options options{"CumsumOptions",
+                                {{"exclusive", call.Int("exclusive")}, {"reverse", call.Int("reverse")}}};
   call.Give(Held(b.Add("CUMSUM", inputs, {}, Permuted(x.shape, order), options), x.shape, order));
 }
 
@@ -136,7 +138,8 @@ Value Reduced(Builder& b, const std::string& type, const Value& value, const std
   for (const int axis : axes) shape[axis] = 1;
   if (shape == value.shape) return value;
   if (value.constant) return ReducedConstant(b, type, value, axes);
-  const std::vector<Encoding> encodings = EncodingsToReduce(b, type, value, value.elements() / ElementCount(shape), goal);
+  const std::vector<Encoding> encodings =
+      EncodingsToReduce(b, type, value, value.elements() / ElementCount(shape), goal);
   const Order order = OrderFor(b, value);
   std::vector<int64_t> places;
   for (const int axis : axes) places.push_back(PlaceOf(axis, order));

@@ -24,7 +24,8 @@ Value FromImage(Builder& b, const Value& image, int rank) {
 Shape PairOf(const Call& call, std::string_view name, int64_t otherwise, int parts, int part) {
   const int64_t axes = call.In(0).rank() - 2;
   const Shape given = call.IntList(name, Shape(parts * axes, otherwise));
-  Expect(std::ssize(given) == parts * axes, "its attribute '{}' has {} values, not {}", name, given.size(), parts * axes);
+  Expect(std::ssize(given) == parts * axes, "its attribute '{}' has {} values, not {}", name, given.size(),
+         parts * axes);
   const Shape pair = {axes == 1 ? otherwise : given[part * axes], given[part * axes + axes - 1]};
   Expect(std::min(pair[0], pair[1]) >= otherwise, "its attribute '{}' is out of range", name);
   return pair;

@@ -21,7 +21,7 @@ Shape PairOf(const Call& call, std::string_view name, int64_t otherwise, int par
 // How a node's window slides over an image.
 struct Sliding {
   Window window;
-  Shape input, result;  // The result has the input's channels.
+  Shape input, result;   // The result has the input's channels.
   Shape declared_after;  // The node's own padding after each axis. With ceil_mode, a last window may reach beyond it.
 
   // What the windows reach of padding, for each axis.

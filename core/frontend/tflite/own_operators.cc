@@ -75,7 +75,8 @@ void ImportFineSoftmax(Node& node) {
     });
   };
   // Each byte is less 128, as a table's index is.
-  const Expr distance = (Expr(Over(b, Reduce::Kind::kMax, x.value, row)) - x.value).As(DataType::kInt32) - (32768 + 128);
+  const Expr distance =
+      (Expr(Over(b, Reduce::Kind::kMax, x.value, row)) - x.value).As(DataType::kInt32) - (32768 + 128);
   const Expr high = Copy(distance).Shifted(8).As(DataType::kInt8);
   const Expr low = (distance - Copy(high).Scaled({256, 0}).As(DataType::kInt32)).As(DataType::kInt8);
   const Expr exps = HighMul(Copy(high).As(DataType::kInt32).Through(exp_table(256)),
@@ -141,7 +142,8 @@ void ImportNormalise(Node& node) {
   };
   const auto constant = [&](int input, double factor) {
     std::vector<int64_t> values = node.Constant(input).value().Values();
-    for (int64_t& value : values) value = std::llround(static_cast<double>(value) * node.In(input).scale() / y.scale * factor);
+    for (int64_t& value : values)
+      value = std::llround(static_cast<double>(value) * node.In(input).scale() / y.scale * factor);
     return b.Constant({DataType::kInt32, node.In(input).shape}, values);
   };
   const double reach = std::sqrt(static_cast<double>(count)) * largest_of(1) + largest_of(2);
@@ -160,8 +162,10 @@ void ImportNormalise(Node& node) {
 
 std::span<const TfliteImporter> OwnImporters() {
   static constexpr TfliteImporter kImporters[] = {
-      {kFineSoftmaxOperator, ImportFineSoftmax},     {kLinearResizeOperator, ImportLinearResize},
-      {kNormaliseOperator, ImportNormalise},         {kPaddedAverageOperator, ImportPaddedAverage},
+      {kFineSoftmaxOperator, ImportFineSoftmax},
+      {kLinearResizeOperator, ImportLinearResize},
+      {kNormaliseOperator, ImportNormalise},
+      {kPaddedAverageOperator, ImportPaddedAverage},
       {kTableOperator, ImportTable},
   };
   return kImporters;
