@@ -1,9 +1,0 @@
-#pragma once
-
-#include "core/formats/npz/npz.h"
-
-namespace carina::verify {
-
-using carina::IsNpz;
-
-}  // namespace carina::verify
