@@ -12,10 +12,10 @@
 #include "client/library/model_file.h"
 #include "core/check/sim/fault.h"
 #include "core/check/verify/deployment.h"
-#include "core/check/verify/numpy_files.h"
 #include "core/formats/firmware/arena.h"
 #include "core/formats/firmware/kernels.h"
 #include "core/formats/firmware/npu_facts.h"
+#include "core/formats/npz/npz.h"
 #include "core/formats/tflite/file.h"
 #include "core/hardware/isa/stream.h"
 #include "os/files.h"
@@ -155,7 +155,7 @@ class InspectVerb : public Verb {
  private:
   v1::Inspection Inspect(ByteView file, const v1::CompileOptions& options) const {
     std::optional<Source> source;
-    if (!verify::IsNpz(file)) source.emplace(file);
+    if (!IsNpz(file)) source.emplace(file);
     std::optional<verify::Artifact> artifact;
     if (!source || tflite::IsTflite(file)) artifact = verify::LoadArtifact(file);
 

@@ -38,36 +38,6 @@ void SortUnique(Names& names) {
   names.erase(std::unique(names.begin(), names.end()), names.end());
 }
 
-}  // namespace
-
-CompileOptions OptionsOf(const Task& task) {
-  const v1::CompileOptions& options = task.options();
-  CompileOptions out{.target = FromProto(task.target()),
-                     .cpu = CpuOf(task.target()),
-                     .optimise = options.optimise() == v1::OPTIMISE_SIZE ? Optimise::kSize : Optimise::kPerformance,
-                     .budget_is_advisory = options.budget_is_advisory(),
-                     .edges = EdgesOf(options),
-                     .input_layout = LayoutOf(options.input_layout()),
-                     .output_layout = LayoutOf(options.output_layout()),
-                     .allow_inexact = options.allow_inexact(),
-                     .cpu_operator_types = {options.cpu_operator_types().begin(), options.cpu_operator_types().end()},
-                     .disabled_passes = {options.disabled_passes().begin(), options.disabled_passes().end()},
-                     .force_symmetric_weights = options.force_symmetric_weights(),
-                     .format = static_cast<ArtifactFormat>(std::max(options.format() - v1::ARTIFACT_FORMAT_TFLITE, 0)),
-                     .payload_format = options.payload_format() == v1::PAYLOAD_FORMAT_COP2 ? PayloadFormat::kCop2
-                                                                                           : PayloadFormat::kCop1,
-                     .separate_io_regions = options.separate_io_regions(),
-                     .tensor_alignment = options.tensor_alignment()};
-  if (task.target().has_sram_budget_bytes()) out.sram_budget_bytes = task.target().sram_budget_bytes();
-  if (task.target().has_sram_size_bytes()) out.sram_size_bytes = task.target().sram_size_bytes();
-  if (task.target().has_flash_size_bytes()) out.flash_size_bytes = task.target().flash_size_bytes();
-  if (options.has_max_block_dependency()) out.max_block_dependency = options.max_block_dependency();
-  if (task.max_operators() > 0) out.max_operators = task.max_operators();
-  return out;
-}
-
-namespace {
-
 CompileEvents EventsOf(const TaskEvents& events) {
   CompileEvents out{.on_dump = events.on_dump};
   if (!events.on_progress) return out;
@@ -101,6 +71,32 @@ Code CodeOf(CompileStatus status) {
 }
 
 }  // namespace
+
+CompileOptions OptionsOf(const Task& task) {
+  const v1::CompileOptions& options = task.options();
+  CompileOptions out{.target = FromProto(task.target()),
+                     .cpu = CpuOf(task.target()),
+                     .optimise = options.optimise() == v1::OPTIMISE_SIZE ? Optimise::kSize : Optimise::kPerformance,
+                     .budget_is_advisory = options.budget_is_advisory(),
+                     .edges = EdgesOf(options),
+                     .input_layout = LayoutOf(options.input_layout()),
+                     .output_layout = LayoutOf(options.output_layout()),
+                     .allow_inexact = options.allow_inexact(),
+                     .cpu_operator_types = {options.cpu_operator_types().begin(), options.cpu_operator_types().end()},
+                     .disabled_passes = {options.disabled_passes().begin(), options.disabled_passes().end()},
+                     .force_symmetric_weights = options.force_symmetric_weights(),
+                     .format = static_cast<ArtifactFormat>(std::max(options.format() - v1::ARTIFACT_FORMAT_TFLITE, 0)),
+                     .payload_format = options.payload_format() == v1::PAYLOAD_FORMAT_COP2 ? PayloadFormat::kCop2
+                                                                                           : PayloadFormat::kCop1,
+                     .separate_io_regions = options.separate_io_regions(),
+                     .tensor_alignment = options.tensor_alignment()};
+  if (task.target().has_sram_budget_bytes()) out.sram_budget_bytes = task.target().sram_budget_bytes();
+  if (task.target().has_sram_size_bytes()) out.sram_size_bytes = task.target().sram_size_bytes();
+  if (task.target().has_flash_size_bytes()) out.flash_size_bytes = task.target().flash_size_bytes();
+  if (options.has_max_block_dependency()) out.max_block_dependency = options.max_block_dependency();
+  if (task.max_operators() > 0) out.max_operators = task.max_operators();
+  return out;
+}
 
 std::string OperatorTypeNamed(const std::string& name) {
   const std::vector<std::string> types = tflite::OperatorTypes();

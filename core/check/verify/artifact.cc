@@ -4,7 +4,7 @@
 
 #include "core/base/math.h"
 #include "core/check/sim/fault.h"
-#include "core/check/verify/numpy_files.h"
+#include "core/formats/npz/npz.h"
 #include "core/formats/onnx/file.h"
 #include "core/formats/tflite/file.h"
 
