@@ -10,9 +10,10 @@ install(FILES cmake/CarinaConfig.cmake cmake/CarinaAddModel.cmake ${PROJECT_BINA
         DESTINATION ${package_dir})
 
 # The public interface: what core/compile.h, core/config/config.h and the client's header include.
-foreach(header client/library/compiler core/compile core/options core/report core/base/bytes core/base/error
-               core/base/executor core/base/hwc core/config/config core/config/ini core/config/sections
-               core/formats/formats core/hardware/target/accelerator core/hardware/target/target proto/convert/status)
+foreach(header client/library/compiler core/compile core/options core/report core/base/bytes core/base/edges
+               core/base/error core/base/executor core/base/hwc core/config/config core/config/ini
+               core/config/sections core/formats/formats core/hardware/target/accelerator core/hardware/target/cpu
+               core/hardware/target/target proto/convert/status)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header}.h DESTINATION include/carina/${folder})
 endforeach()
