@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 
 #include "core/config/quantity.h"
 #include "os/files.h"
@@ -88,7 +89,14 @@ class WorkerPool::Process {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, far_end, STDIN_FILENO);
+#if __GLIBC_PREREQ(2, 34)
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+#else  // As in conda's environment. This misses one that another thread opens meanwhile without O_CLOEXEC.
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+      const int descriptor = std::stoi(entry.path().filename());
+      if (descriptor > STDERR_FILENO) posix_spawn_file_actions_addclose(&actions, descriptor);
+    }
+#endif
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
