@@ -29,9 +29,9 @@ void Build::DeclareSettings(Flags& flags) {
 
 void Build::MoveInto(const std::filesystem::path& folder) {
   for (std::string* path : {&model_path_, &artifact_path_, &report_path_, &header_path_}) {
-    if (!path->empty() && *path != kStandardOutput) *path = folder / *path;
+    if (!path->empty() && *path != kStandardOutput) *path = (folder / *path).string();
   }
-  for (std::string& path : test_input_paths_) path = folder / path;
+  for (std::string& path : test_input_paths_) path = (folder / path).string();
 }
 
 std::vector<std::string> Build::input_paths() const {

@@ -14,6 +14,7 @@
 #include "core/config/quantity.h"
 #include "core/config/spelling.h"
 #include "os/files.h"
+#include "os/system.h"
 #include "proto/convert/task.h"
 #include "proto/convert/text.h"
 
@@ -168,7 +169,7 @@ std::unique_ptr<Compiler> ServerFlags::Connect() const {
 }
 
 Request ServerFlags::RequestFor(ByteView model, const std::string& path) const {
-  return {.model = model, .model_name = fs::path(path).filename(), .labels = labels_};
+  return {.model = model, .model_name = fs::path(path).filename().string(), .labels = labels_};
 }
 
 int ExitStatusOf(Code code) {
@@ -197,15 +198,15 @@ int WorstStatus(const google::protobuf::RepeatedPtrField<v1::Verdict>& verdicts)
 
 void CheckDistinct(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
   std::error_code ignored;  // A path that cannot be resolved is reported when it is opened.
-  const auto resolved = [&](const std::string& path) { return fs::weakly_canonical(fs::absolute(path), ignored); };
   std::set<fs::path> taken;
-  for (const std::string& input : inputs) taken.insert(resolved(input));
+  for (const std::string& input : inputs) taken.insert(os::NormalFormOf(input));
   if (std::ranges::count_if(outputs, IsStandardOutput) > 1) throw UsageError("only one output can be standard output");
   for (const std::string& output : outputs) {
     const std::string path = output == kStandardOutput ? "/dev/stdout" : output;
     // Nothing is replaced in a pipe, or in the likes of /dev/null.
     if (path.empty() || fs::is_other(path, ignored)) continue;
-    if (!taken.insert(resolved(path)).second) throw UsageError("{} would overwrite an input or another output", output);
+    if (!taken.insert(os::NormalFormOf(path)).second)
+      throw UsageError("{} would overwrite an input or another output", output);
   }
 }
 
