@@ -206,6 +206,7 @@ class FloatIsland {
     if (const std::optional<Tensor> constant = reader.Constant(input); constant && constant->type().elements() == 1) {
       return {std::nullopt, constant->As({constant->type().element, {1}})};
     }
+    if (reader.In(input).type == ElementType::kResource) Refuse();
     if (reader.In(input).type != ElementType::kFloat32) {
       const ValueId value = reader.Value(input);
       if (SizeOf(b_.element(value)) > 2) Refuse();
