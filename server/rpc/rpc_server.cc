@@ -48,7 +48,9 @@ void SetEncodedReport(google::protobuf::Message& message, const std::string& rep
   message.GetReflection()->MutableUnknownFields(&message)->AddLengthDelimited(number, report);
 }
 
-class CompilerAdapter final : public v1::Compiler::Service {
+// The two calls with one large answer write it themselves, so that its memory counts until the caller has taken it.
+class CompilerAdapter final : public v1::Compiler::WithStreamedUnaryMethod_GetJob<
+                                  v1::Compiler::WithStreamedUnaryMethod_ListJobs<v1::Compiler::Service>> {
  public:
   CompilerAdapter(server::Service& service, std::chrono::milliseconds upload_patience)
       : service_(service), upload_patience_(upload_patience) {}
@@ -102,18 +104,26 @@ class CompilerAdapter final : public v1::Compiler::Service {
     return Serve("ListTargets", context, [&](const Caller&) { *response = carina::ListTargets(); });
   }
 
-  Status ListJobs(ServerContext* context, const v1::ListJobsRequest* request, v1::ListJobsResponse* response) override {
+  Status StreamedListJobs(ServerContext* context,
+                          grpc::ServerUnaryStreamer<v1::ListJobsRequest, v1::ListJobsResponse>* stream) override {
     return Serve("ListJobs", context, [&](const Caller& caller) {
-      service_.ListJobs(caller.tenant, *request, [&](v1::ListJobsResponse& page) { response->Swap(&page); });
+      v1::ListJobsRequest request;
+      if (!stream->Read(&request)) throw Cancelled();
+      service_.ListJobs(caller.tenant, request, [&](const v1::ListJobsResponse& page) { stream->Write(page); });
     });
   }
 
-  Status GetJob(ServerContext* context, const v1::GetJobRequest* request, v1::GetJobResponse* response) override {
+  Status StreamedGetJob(ServerContext* context,
+                        grpc::ServerUnaryStreamer<v1::GetJobRequest, v1::GetJobResponse>* stream) override {
     return Serve("GetJob", context, [&](const Caller& caller) {
-      FinishedJob finished = service_.GetJob(caller.tenant, request->id());
+      v1::GetJobRequest request;
+      if (!stream->Read(&request)) throw Cancelled();
+      FinishedJob finished = service_.GetJob(caller.tenant, request.id());
       const Budget::Share memory = service_.Abridge(caller.tenant, finished);
-      *response->mutable_job() = finished.job;
-      AddReport(caller, finished, *response);
+      v1::GetJobResponse response;
+      *response.mutable_job() = finished.job;
+      const Budget::Share copies = AddReport(caller, finished, response);
+      stream->Write(response);
     });
   }
 
