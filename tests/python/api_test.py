@@ -156,6 +156,18 @@ class ApiTest(unittest.TestCase):
         self.assertEqual([row[-1] == "ok" for row in rows[1:]], [False, True])
         self.assertLess(len(repr(self.result)), 200)
 
+    def test_a_table_says_when_its_latency_leaves_an_operator_out(self):
+        self.assertEqual(rows_of(self.result)[1][2], f"{1000 * self.result.report['latency_seconds']:.4g}")
+        self.result.report["time"] = {"total_seconds": 0.005, "untimed_operators": 1}
+        self.assertEqual(rows_of(self.result)[1][2], "at least 5")
+
+    def test_a_compiled_model_passes_through(self):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", carina.CarinaWarning)
+            again = carina.compile(self.result, accelerator=U55)
+        self.assertEqual(again.artifact, self.result.artifact)
+        self.assertEqual(rows_of(again)[1][0], U55)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -32,7 +32,10 @@ def _table(headings: Mapping[str, str], rows: Sequence[Mapping[str, object]]) ->
 
 
 def _figures(message: Message) -> Message:
-    return {"latency": 1000.0 * message["latency_seconds"], **{field: message.get(field, "") for field in _FIGURES}}
+    time = message.get("time") or {"total_seconds": 0, "untimed_operators": 0}  # A model that passed through has none.
+    milliseconds = 1000.0 * time["total_seconds"]
+    latency = f"at least {milliseconds:.4g}" if time["untimed_operators"] else milliseconds
+    return {"latency": latency, **{field: message.get(field, "") for field in _FIGURES}}
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,8 +93,9 @@ class Inspection(Message):
         edges = [tensor | {"side": side} for side in ("input", "output") for tensor in self[side + "s"]]
         columns = {"name": "Name", "type": "Type", "shape": "Shape", "scale": "Scale", "zero_point": "Zero point"}
         rows = [
-            {"field": field, "value": value} for field, value in self.items() if value and not isinstance(value, list)
+            {"field": field, "value": value} for field, value in self.items() if value and isinstance(value, (str, int))
         ]
+        rows += [{"field": name, "value": count} for name, count in sorted(self["operators"].items())]
         return _table({"side": "", **columns}, edges) + _table({"field": "Field", "value": "Value"}, rows)
 
 
