@@ -8,6 +8,9 @@
 namespace carina {
 namespace {
 
+// A copy in the midst of other work stalls it for some hundred cycles, which freeing so few bytes is not worth.
+constexpr int64_t kSmallBytes = 64;
+
 // Some elements of a dense view, as one row.
 View RunOf(const View& view, int64_t first, int64_t count) {
   return view.Reshaped({view.type.elements()}).value().Sliced({{first}, {1}}, {count});
@@ -23,7 +26,9 @@ WriteBack::WriteBack(const Graph& graph, Emitter& emitter, Values& values)
   }
   for (const Variable& variable : graph.variables) {
     const std::optional<OpId> producer = graph[variable.after].producer;
-    const int64_t due = producer ? static_cast<int64_t>(*producer) : -1;
+    const int64_t made = producer ? static_cast<int64_t>(*producer) : -1;
+    const bool is_small = graph[variable.after].type.size_bytes() <= kSmallBytes;
+    const int64_t due = is_small ? std::ssize(graph.operations) - 1 : made;
     pending_[values.port(variable.tensor).buffer] = {&variable, due};
     agenda_.emplace(due, values.port(variable.tensor).buffer);
     by_new_contents_.emplace(variable.after, &variable);

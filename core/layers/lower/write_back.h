@@ -8,6 +8,7 @@
 namespace carina {
 
 // Gives each variable its new contents as soon as nothing reads the old ones any more, which frees their buffer.
+// Very small variables wait for the end.
 class WriteBack {
  public:
   // The variables have their places in `values` already.
@@ -21,7 +22,7 @@ class WriteBack {
  private:
   struct Pending {
     const Variable* variable = nullptr;
-    int64_t due = -1;  // The last operation that reads its buffer, or that makes its new contents.
+    int64_t due = -1;  // The operation after which it is written.
   };
 
   void Note(ValueId value);

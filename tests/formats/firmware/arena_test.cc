@@ -44,7 +44,7 @@ TEST(TfliteMicro, NeedsTheArenaAndLacksTheKernelsThatAreStated) {
 TEST(FirmwareHeader, SizesTheTableOfResourceVariables) {
   const auto header = [](const std::string& name) {
     return FirmwareHeader(test::ReadBytes(test::CasesDir() / "ops" / name / "model.tflite"),
-                          {.name = "net", .accelerator = "ethos-u55-128"});
+                          {.name = "net", .target = {.accelerator = FindAccelerator("ethos-u55-128")}});
   };
   EXPECT_THAT(header("add_int8_basic"), testing::HasSubstr("#define NET_RESOURCE_VARIABLES 0\n"));
   EXPECT_THAT(header("variable_int8_streaming_conv"), testing::HasSubstr("#define NET_RESOURCE_VARIABLES 2\n"));
