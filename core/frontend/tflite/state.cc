@@ -72,10 +72,13 @@ class StateAdopter {
   }
 
  private:
-  // Only one subgraph that runs once, before all else, gives initial values.
+  // Only one subgraph that runs once, before anything else that could reach a variable, gives initial values.
   void FindInitialiser() {
-    if (entry_.operators.empty() || entry_.operators[0].type != "CALL_ONCE") return;
-    const std::vector<int> callees = entry_.operators[0].Callees();
+    const auto first = std::ranges::find_if(entry_.operators, [](const tflite::Operator& op) {
+      return IsRead(op) || IsAssignment(op) || !op.Callees().empty();
+    });
+    if (first == entry_.operators.end() || first->type != "CALL_ONCE") return;
+    const std::vector<int> callees = first->Callees();
     if (callees.size() != 1 || std::ranges::count(entry_.operators, "CALL_ONCE", &tflite::Operator::type) > 1) return;
     int64_t calls = std::ranges::count(model_.signatures, callees[0], &tflite::Signature::subgraph);
     for (const tflite::Subgraph& subgraph : model_.subgraphs) {
