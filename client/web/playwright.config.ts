@@ -1,5 +1,7 @@
 import { defineConfig, type PlaywrightTestConfig } from "@playwright/test";
 import { execSync } from "node:child_process";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 
 const chromium = (): PlaywrightTestConfig => ({
   use: {
@@ -10,10 +12,19 @@ const chromium = (): PlaywrightTestConfig => ({
   },
 });
 
+export const FIREFOX_DOWNLOADS = join(tmpdir(), "carina-dashboard-downloads");
+
 // The system's own Firefox, through WebDriver BiDi, which lacks Chromium's developer protocol.
 const firefox = (executablePath: string): PlaywrightTestConfig => ({
   grepInvert: /@devtools/,
-  use: { browserName: "firefox", channel: "moz-firefox", launchOptions: { executablePath } },
+  use: {
+    browserName: "firefox",
+    channel: "moz-firefox",
+    launchOptions: {
+      executablePath,
+      firefoxUserPrefs: { "browser.download.folderList": 2, "browser.download.dir": FIREFOX_DOWNLOADS },
+    },
+  },
 });
 
 export default defineConfig({

@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
 import { test } from "./server";
-import { button, choose } from "./steps";
+import { button, choose, follow } from "./steps";
 
 test("applies its limits as they are typed, and follows the URL", async ({ page, server }) => {
   await page.goto(`${server.url}#/explore`);
@@ -16,7 +16,7 @@ test("applies its limits as they are typed, and follows the URL", async ({ page,
   await page.getByLabel("Latency limit").fill("0.001");
   await expect(page.getByRole("heading", { name: "Nothing fits" })).toBeVisible();
 
-  await page.goto(unlimited);
+  await follow(page, unlimited);
   for (const limit of ["SRAM limit", "Latency limit"]) await expect(page.getByLabel(limit)).toHaveValue("");
   await page.getByRole("combobox").selectOption("Every board");
   await expect(page.getByRole("link", { name: "openmv-hp" })).toBeVisible();

@@ -2,7 +2,7 @@ import { expect } from "@playwright/test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { seconds } from "../src/format";
 import { test } from "./server";
-import { button, card, choose, compile, stat, submit, tabTo } from "./steps";
+import { button, card, choose, compile, follow, stat, submit, tabTo } from "./steps";
 
 test("names the slowest layer and the peak, and leads to them", async ({ page, server, workshop }) => {
   await compile(page, server.url, workshop.path("example.tflite"));
@@ -48,7 +48,7 @@ test("shows no figures that were not measured", async ({ page, server, workshop 
   await expect(stat(page, "Latency")).toContainText("Not known");
   await expect(stat(page, "Flash")).not.toContainText(/\b0 B/);
 
-  await page.goto(`${server.url}#/history`);
+  await follow(page, `${server.url}#/history`);
   await expect(page.getByRole("row", { name: "done.tflite" })).toContainText("Compiled already");
   await expect(page.getByRole("cell", { name: /^0( B)?$/ })).toHaveCount(0);
 });

@@ -1,7 +1,9 @@
 // What a user does again and again.
 
 import { expect, type Locator, type Page } from "@playwright/test";
-import { readFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { FIREFOX_DOWNLOADS } from "../playwright.config";
 
 export const button = (page: Page, name: string | RegExp): Locator => page.getByRole("button", { name, exact: true });
 export const stat = (page: Page, name: string): Locator => page.getByRole("group", { name, exact: true });
@@ -23,7 +25,30 @@ export async function compile(page: Page, url: string, file: string): Promise<vo
   await submit(page);
 }
 
+/** Goes to another view of the open page. Firefox never tells `page.goto` that such a step has ended. */
+export async function follow(page: Page, url: string): Promise<void> {
+  await page.evaluate((to) => {
+    location.assign(to);
+  }, url);
+}
+
+/** Firefox does not announce downloads to Playwright, so this watches its folder. */
+async function downloadInFirefox(link: Locator): Promise<{ name: string; bytes: Buffer }> {
+  rmSync(FIREFOX_DOWNLOADS, { recursive: true, force: true });
+  mkdirSync(FIREFOX_DOWNLOADS);
+  await link.click();
+  const files = () =>
+    readdirSync(FIREFOX_DOWNLOADS).map((name) => ({ name, bytes: readFileSync(join(FIREFOX_DOWNLOADS, name)) }));
+  await expect(() => {
+    expect(files().map(({ name, bytes }) => !name.endsWith(".part") && bytes.length > 0)).toEqual([true]);
+  }).toPass();
+  const [file] = files();
+  if (!file) throw new Error("the download has vanished");
+  return file;
+}
+
 export async function download(page: Page, name: string): Promise<{ name: string; bytes: Buffer }> {
+  if (process.env.FIREFOX) return downloadInFirefox(button(page, name));
   const [file] = await Promise.all([page.waitForEvent("download"), button(page, name).click()]);
   return { name: file.suggestedFilename(), bytes: readFileSync(await file.path()) };
 }
