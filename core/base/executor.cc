@@ -7,8 +7,9 @@
 #include <atomic>
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <condition_variable>
 #include <exception>
-#include <latch>
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -18,7 +19,7 @@ namespace {
 // Shared with the pool's threads, which may get to it only after the loop has ended.
 struct Loop {
   Loop(size_t count, const std::function<void(size_t)>& step)
-      : step(step), failures(count), unfinished(static_cast<std::ptrdiff_t>(count)), count(count) {}
+      : step(step), failures(count), unfinished(count), count(count) {}
 
   void TakeSteps() {
     for (size_t index = next++; index < count; index = next++) {
@@ -29,13 +30,24 @@ struct Loop {
         failures[index] = std::current_exception();
         first_failure = std::min(first_failure.load(), index);
       }
-      unfinished.count_down();
+      if (--unfinished == 0) {
+        const std::lock_guard lock(mutex);
+        finished.notify_all();
+      }
     }
+  }
+
+  // Not a std::latch: on Windows, that of g++ 12 can miss the last step's signal and wait for ever.
+  void AwaitSteps() {
+    std::unique_lock lock(mutex);
+    finished.wait(lock, [this] { return unfinished == 0; });
   }
 
   const std::function<void(size_t)>& step;
   std::vector<std::exception_ptr> failures;
-  std::latch unfinished;
+  std::atomic<size_t> unfinished;
+  std::mutex mutex;
+  std::condition_variable finished;
   size_t count;
   std::atomic<size_t> next = 0;
   std::atomic<size_t> first_failure = SIZE_MAX;
@@ -56,7 +68,7 @@ void Executor::ForEach(size_t count, const std::function<void(size_t)>& step) {
     boost::asio::post(*pool_, [loop] { loop->TakeSteps(); });
   }
   loop->TakeSteps();
-  loop->unfinished.wait();
+  loop->AwaitSteps();
   for (const std::exception_ptr& failure : std::exchange(loop->failures, {})) {
     if (failure) std::rethrow_exception(failure);
   }

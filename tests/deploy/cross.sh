@@ -27,6 +27,12 @@ same_float_functions() {
   wine "$work/floats.exe" | diff --strip-trailing-cr "$work/floats.txt" -
 }
 
+threads_end_on_windows() {
+  x86_64-w64-mingw32-g++-posix -std=c++20 -O2 -static -D_WIN32_WINNT=0x0A00 -I. -isystem build-windows-x86_64/libraries/include \
+    tests/deploy/many_loops.cc core/base/executor.cc -lws2_32 -o "$work/loops.exe"
+  timeout 10m wine "$work/loops.exe"
+}
+
 # Every case, each on one profile in turn.
 print_manifest() {
   local model profiles index=0 accelerator system mode optimise
@@ -59,6 +65,7 @@ write_files() (
 )
 
 same_float_functions
+threads_end_on_windows
 cp -r tests/cases "$work"
 write_files linux-x86_64
 count=$(find "$work/linux-x86_64/artifacts" -type f | wc -l)
