@@ -93,11 +93,7 @@ std::optional<int> Reduce(Network& n, int x) {
 std::optional<int> ArgExtreme(Network& n, int x) {
   const int axis = n.OneIn(2) ? n[x].rank() - 1 : n.Axis(x);
   if (n.TypeOf(x) == ElementType::kInt16) return {};
-  tflite::Tensor result{.type = n.Pick({ElementType::kInt32, ElementType::kInt64}), .shape = n.ShapeOf(x)};
-  result.shape.erase(result.shape.begin() + axis);
-  const bool largest = !n.OneIn(3);
-  n.Add(largest ? "ARG_MAX" : "ARG_MIN", {x, n.Ints({axis})}, result,
-        {largest ? "ArgMaxOptions" : "ArgMinOptions", {{"output_type", static_cast<int64_t>(result.type)}}});
+  n.PositionOfExtreme(x, axis, !n.OneIn(3));
   return x;
 }
 

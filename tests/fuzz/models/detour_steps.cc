@@ -10,8 +10,7 @@ using enum ElementType;
 
 // The position of the greatest element in each of `count` rows, which is below `limit`.
 int ComputedIndices(Network& n, int64_t count, int64_t limit) {
-  return n.Add("ARG_MAX", {n.Input({count, limit}), n.Ints({1})},
-               {.type = n.OneIn(2) ? kInt32 : kInt64, .shape = {count}});
+  return n.PositionOfExtreme(n.Input({count, limit}), 1);
 }
 
 std::optional<int> MovingWindow(Network& n, int x) {
@@ -42,8 +41,7 @@ std::optional<int> Classes(Network& n, int x) {
     return n.Add("EMBEDDING_LOOKUP", {ComputedIndices(n, count, n[table].shape[0]), table},
                  n.SameAs(x, {count, depth}));
   }
-  const tflite::Tensor classes{.type = n.OneIn(2) ? kInt32 : kInt64, .shape = {shape.begin(), shape.end() - 1}};
-  const int best = n.Add("ARG_MAX", {x, n.Ints({-1})}, classes);
+  const int best = n.PositionOfExtreme(x, -1);
   const int on = n.RandomConstant({}, n.TypeOf(x));
   return n.Add("ONE_HOT", {best, n.Ints({depth}), on, n.RandomConstant({}, n.TypeOf(x))}, n.SameAs(x, shape),
                {"OneHotOptions", {{"axis", -1}}});

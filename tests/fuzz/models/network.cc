@@ -51,4 +51,11 @@ int Network::Skew(int tensor) {
   return tensor;
 }
 
+int Network::PositionOfExtreme(int tensor, int axis, bool largest) {
+  tflite::Tensor result{.type = Pick({ElementType::kInt32, ElementType::kInt64}), .shape = ShapeOf(tensor)};
+  result.shape.erase((axis < 0 ? result.shape.end() : result.shape.begin()) + axis);
+  return Add(largest ? "ARG_MAX" : "ARG_MIN", {tensor, Ints({axis})}, result,
+             {largest ? "ArgMaxOptions" : "ArgMinOptions", {{"output_type", static_cast<int64_t>(result.type)}}});
+}
+
 }  // namespace carina::fuzz

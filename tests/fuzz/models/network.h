@@ -45,6 +45,8 @@ class Network : public tflite::ModelBuilder {
   int Partner(int tensor, const Shape& shape);
   // Now and then gives a result a far larger or smaller scale, or an extreme zero point.
   int Skew(int tensor);
+  // An ARG_MAX or an ARG_MIN, in 32 or 64 bits. A negative axis counts from the last.
+  int PositionOfExtreme(int tensor, int axis, bool largest = true);
 
   // The quantised tensors that steps may read, the newest last.
   std::vector<int> results;

@@ -58,11 +58,7 @@ std::optional<int> Segmentation(Network& n, int x) {
   const int map = n.AsMap(x);
   const int64_t classes = n.Between(2, n.Pick({5, 30, 130}));
   if (!n.Fits(PixelsOf(n.ShapeOf(map)) * classes)) return {};
-  const int scores = n.Conv(map, classes);
-  tflite::Tensor result{.type = n.Pick({ElementType::kInt32, ElementType::kInt64}), .shape = n.ShapeOf(map)};
-  result.shape.pop_back();
-  n.Add("ARG_MAX", {scores, n.Ints({3})}, result,
-        {"ArgMaxOptions", {{"output_type", static_cast<int64_t>(result.type)}}});
+  n.PositionOfExtreme(n.Conv(map, classes), 3);
   return x;
 }
 

@@ -113,7 +113,9 @@ std::optional<int> BroadcastTo(Network& n, int x) {
   Shape shape = n.ShapeOf(x);
   for (int64_t& size : shape) size = size == 1 && n.OneIn(2) ? n.Between(2, 17) : size;
   if (!n.Fits(Product(shape))) return {};
-  return n.Add("BROADCAST_TO", {x, n.Ints(shape)}, n.SameAs(x, shape));
+  const int result = n.Add("BROADCAST_TO", {x, n.Ints(shape)}, n.SameAs(x, shape));
+  n.subgraph().operators.back().version = 2;  // TensorFlow has no version 1.
+  return result;
 }
 
 // What a converter leaves where it has no integer kernel.

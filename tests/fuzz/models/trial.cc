@@ -98,11 +98,11 @@ class TrialRunner {
     Maybe(16, options_.edges.input_type, input.first, fmt::format("--input-type {}", input.second));
     const tflite::Subgraph graph = tflite::Read(trial_.model).subgraphs[0];
     // Such an output has no integers behind it.
-    const bool shows_float_variable = std::ranges::any_of(graph.operators, [&](const tflite::Operator& op) {
-      return op.type == "READ_VARIABLE" && graph.tensors[op.outputs[0]].type == tflite::ElementType::kFloat32 &&
-             std::ranges::count(graph.outputs, op.outputs[0]) > 0;
+    const bool shows_computed_floats = std::ranges::any_of(graph.operators, [&](const tflite::Operator& op) {
+      return op.type != "DEQUANTIZE" && !op.outputs.empty() && std::ranges::count(graph.outputs, op.outputs[0]) > 0 &&
+             graph.tensors[op.outputs[0]].type == tflite::ElementType::kFloat32;
     });
-    if (!shows_float_variable)
+    if (!shows_computed_floats)
       Maybe(16, options_.edges.output_type, output.first, fmt::format("--output-type {}", output.second));
     std::vector<std::string> cut;
     for (const tflite::Operator& op : graph.operators) {
