@@ -60,7 +60,10 @@ Usage::Usage(const npu::Program& program, MemoryMode mode, const Freedoms& freed
     buffers_[id].bricks = program.buffers[id].role == Role::kInternal && GainsFromBricks(program.buffers[id]);
   for (int64_t step = 0; step < steps(); ++step) {
     for (const npu::BufferId id : npu::ReadsOf(program.steps[step])) Include(buffers_[Index(id)].live, step);
-    for (const npu::BufferId id : npu::WritesOf(program.steps[step])) Include(buffers_[Index(id)].live, step);
+    for (const npu::BufferId id : npu::WritesOf(program.steps[step])) {
+      Include(buffers_[Index(id)].live, step);
+      buffers_[Index(id)].last_write = step;
+    }
     if (const npu::Layer* layer = program.layer(step)) RecordAccesses(*layer);
   }
   SettleBuffers();
@@ -90,9 +93,9 @@ void Usage::RecordAccesses(const npu::Layer& layer) {
 }
 
 void Usage::SettleBuffers() {
-  std::vector<int64_t> cpu_steps_before = {0};
+  std::vector<int64_t> run_begin = {0};  // For each step, the one after the last CPU step before it.
   for (int64_t step = 0; step < steps(); ++step)
-    cpu_steps_before.push_back(cpu_steps_before.back() + (program_.layer(step) == nullptr ? 1 : 0));
+    run_begin.push_back(program_.layer(step) == nullptr ? step + 1 : run_begin.back());
   const std::set<int> outputs(program_.output_tensors.begin(), program_.output_tensors.end());
 
   for (size_t id = 0; id < buffers_.size(); ++id) {
@@ -102,9 +105,13 @@ void Usage::SettleBuffers() {
       use.residence = Residence::kFar;
     } else if (sram_ == Region::kFast) {
       // The fast scratch belongs to the driver: the CPU cannot see it, and it keeps nothing from one run to the next.
-      const bool is_within_one_run = cpu_steps_before[use.live.begin] == cpu_steps_before[use.live.end];
+      const bool is_within_one_run = run_begin[use.live.begin] == run_begin[use.live.end];
       use.residence = buffer.role == Role::kInternal && is_within_one_run ? Residence::kEither : Residence::kFar;
     }
+    // A tensor that several runs fill is an output of the first already, and no output may hold a brick's rubbish. So
+    // the part that is still to be written serves nothing else during that run.
+    const bool is_filled_by_several = run_begin[use.last_write] > use.live.begin && program_.layer(use.live.begin);
+    if (buffer.role != Role::kInternal && is_filled_by_several) Include(use.live, run_begin[use.live.begin]);
     if (buffer.role == Role::kInput || buffer.role == Role::kVariable) Include(use.live, 0);
     // Past the last step, so that it never counts as dying.
     const bool outlives = buffer.role == Role::kVariable || outputs.contains(buffer.tensor);

@@ -15,6 +15,7 @@ enum class Residence : uint8_t { kSram, kFar, kEither };
 
 struct BufferUse {
   Range live;        // In steps; empty if it needs no memory.
+  int64_t last_write = 0;
   int accesses = 0;  // By layers, reads and writes together.
   bool bricks = false;
   bool by_rows = true;  // Every row of every map on it lies within one of its own rows.

@@ -68,6 +68,20 @@ TEST(Regression, PieceOfATensorThatTheCpuHasReadIsCopiedElsewhere) {
   ExpectExact(b.Finish({b.Unary("RELU", on_cpu), pooled, b.Slice(x, {0, 0, 0, 1}, {1, 3, 1, 4})}), {"CONV_2D"});
 }
 
+TEST(Regression, OutputThatTwoRunsFillWhereBricksHaveLain) {
+  ModelBuilder b;
+  const int x = b.Pool("MAX_POOL_2D", b.Input({1, 1, 5, 17}), {3, 3});
+  const int sum = b.Binary("ADD", x, b.Conv(b.Depthwise(b.Conv(x, 34), {3, 3}), 17));
+  tflite::Tensor past = b[x];
+  past.name.clear();
+  past.shape = {1, 1, 10, 17};
+  const int variable = b.Variable(b.Constant(past, std::vector<int64_t>(170)));
+  const int early = b.Concatenate({b.Read(variable, past), x}, 2);
+  b.Assign(variable, b.Slice(early, {0, 0, 5, 0}, past.shape));
+  const int late = b.Binary("ADD", early, early);
+  ExpectExact(b.Finish({sum, b.Concatenate({late, early}, 0)}), {"ADD"});
+}
+
 TEST(Regression, MeanOverABatchAsLargeAsTheHeight) {
   ModelBuilder b;
   ExpectExact(b.Finish({b.Reduce("MEAN", b.Input({3, 3, 1, 1}), {0})}));
