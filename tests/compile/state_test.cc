@@ -75,6 +75,22 @@ TEST(State, ALongHistoryIsReadWhereItLies) {
   EXPECT_LT(report.sram.feature_map_write_bytes, (kFrames + 2) * kFrameBytes);
 }
 
+TEST(State, IsWrittenBackLastOnlyIfSmall) {
+  const auto last_operator = [](int64_t bytes) {
+    ModelBuilder b;
+    const tflite::Tensor like = b.Like(ElementType::kInt8, {1, bytes});
+    const int handle = b.Variable(b.Constant(like, std::vector<int64_t>(bytes, like.zero_point())));
+    const int before = b.Read(handle, like);
+    const int after = b.FullyConnected(b.Binary("MUL", b.Input({1, bytes}), before), bytes);
+    b.Assign(handle, after);
+    const int y = b.Unary("SOFTMAX", after);
+    const Report report = Sound(b.Finish({y}), OptionsFor("ethos-u55-128")).report;
+    return report.layers.back().source_type;
+  };
+  EXPECT_EQ(last_operator(64), "FULLY_CONNECTED");
+  EXPECT_EQ(last_operator(80), "SOFTMAX");
+}
+
 TEST(State, InFloatsBetweenConversionsIsKeptAsIntegers) {
   ModelBuilder b;
   const int x = b.Input({1, 8});
@@ -119,6 +135,15 @@ TEST(State, KeepsItsLayoutWhenTheInputThatItStoresIsNchw) {
     options.edges.input_type = type;
     EXPECT_THAT(Sound(b.Finish({delayed}), options).report.inputs.at(0).shape, ElementsAre(1, 4, 2, 3));
   }
+}
+
+TEST(State, ThatAnOrdinaryOperatorWritesIsVerifiedWithItsNewContents) {
+  ModelBuilder b;
+  const int written = b.Unary("TANH", b.Conv(b.Input({1, 2, 2, 8}), 8));
+  const int read = b.Unary("ABS", written);
+  b[written].is_variable = true;
+  EXPECT_THAT(Sound(b.Finish({written, read}), OptionsFor("ethos-u55-128")).report.cpu_operators,
+              ElementsAre(Field(&OperatorNote::type, "TANH"), Field(&OperatorNote::type, "ABS")));
 }
 
 TEST(State, StaysWithTheRuntimeOnRequest) {

@@ -31,6 +31,9 @@ Tensor AsDeclared(const Tensor& tensor, const DeclaredTensor& declared) {
   return tensor.As(type);
 }
 
+// A tensor may refer to the bytes of an operand, which the caller need not keep.
+Tensor CopyOf(const Tensor& tensor) { return {tensor.type(), Bytes(tensor.bytes().begin(), tensor.bytes().end())}; }
+
 }  // namespace
 
 std::vector<Tensor> HostRunner::Run(int subgraph, std::span<const Tensor> inputs) {
@@ -60,8 +63,7 @@ std::vector<Tensor> HostRunner::RunGraph(int subgraph, const Graph& graph, std::
   for (const Variable& variable : graph.variables) before.push_back(VariableOf(subgraph, variable.tensor));
   Interpretation run = Interpret(graph, inputs, before, KernelFor(subgraph));
   for (size_t k = 0; k < before.size(); ++k) variables_[{subgraph, graph.variables[k].tensor}] = run.variables[k];
-  // A result may refer to the bytes of an operand, which the caller need not keep.
-  for (Tensor& output : run.outputs) output = Tensor(output.type(), {output.bytes().begin(), output.bytes().end()});
+  for (Tensor& output : run.outputs) output = CopyOf(output);
   return run.outputs;
 }
 
@@ -69,7 +71,14 @@ HostKernel HostRunner::KernelFor(int subgraph) {
   return [this, subgraph](const Host& host, std::span<const Tensor> operands) {
     std::map<int, Tensor> inputs;
     for (size_t k = 0; k < operands.size(); ++k) inputs[host.inputs[k].tensor] = operands[k];
-    return RunOperator(subgraph, host.source_operator, inputs);
+    const std::vector<Tensor> results = RunOperator(subgraph, host.source_operator, inputs);
+    // A variable is no value of the graph.
+    const Module::Function& graph = source_.function(subgraph);
+    std::vector<Tensor> values;
+    for (size_t k = 0; k < results.size(); ++k) {
+      if (!graph.tensors[graph.operators[host.source_operator].outputs[k]].is_variable) values.push_back(results[k]);
+    }
+    return values;
   };
 }
 
@@ -90,8 +99,11 @@ std::vector<Tensor> HostRunner::RunOperator(int subgraph, int op, const std::map
     throw InputError("operator {} {} has {} outputs, but gives {}", op, kept.type, kept.outputs.size(),
                      results->size());
   }
-  for (size_t k = 0; k < results->size(); ++k)
-    (*results)[k] = AsDeclared((*results)[k], graph.tensors[kept.outputs[k]]);
+  for (size_t k = 0; k < results->size(); ++k) {
+    const DeclaredTensor& declared = graph.tensors[kept.outputs[k]];
+    (*results)[k] = AsDeclared((*results)[k], declared);
+    if (declared.is_variable) variables_[{subgraph, kept.outputs[k]}] = CopyOf((*results)[k]);
+  }
   return *results;
 }
 
@@ -151,7 +163,7 @@ std::optional<std::vector<Tensor>> HostRunner::RunOnResources(const tflite::Oper
   }
   if (op.type == "ASSIGN_VARIABLE") {
     const int64_t handle = HandleOf(operands, 2);
-    resources_[handle] = Tensor(operands[1].type(), {operands[1].bytes().begin(), operands[1].bytes().end()});
+    resources_[handle] = CopyOf(operands[1]);
     return std::vector<Tensor>();
   }
   if (op.type == "READ_VARIABLE") {

@@ -2,8 +2,9 @@
 
 #include "core/check/verify/artifact.h"
 
+#include <algorithm>
+
 #include "core/base/error.h"
-#include "core/check/verify/deployment.h"
 #include "core/check/verify/runtime.h"
 #include "core/hardware/isa/stream.h"
 #include "tests/fuzz/parsers/entry.h"
@@ -29,7 +30,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   });
 
   // Large memories and tensors are valid, and only slow.
-  if (artifact.arena_bytes + verify::NeedsOf(artifact).fast_scratch_bytes > 1 << 22) return 0;
+  if (artifact.arena_bytes > 1 << 22) return 0;
+  for (const verify::PlannedSubgraph& plan : artifact.subgraphs) {
+    for (const auto& [index, npu] : plan.npu_operators) {
+      if (std::ranges::max(npu.region_bytes) > 1 << 22) return 0;
+    }
+  }
   for (const tflite::Subgraph& graph : artifact.model.subgraphs) {
     for (const tflite::Tensor& tensor : graph.tensors) {
       if (tensor.size_bytes() > 1 << 18) return 0;
