@@ -157,6 +157,16 @@ TEST(TfliteImport, AnInexactResizeNeedsPermission) {
   EXPECT_THAT(loose.Run({{0, 90}}), ElementsAre(0, 30, 60, 90, 90, 90));
 }
 
+// TFLite's step is 32/1024 here, which takes the last output beyond the input.
+TEST(TfliteImport, ABilinearResizeWhoseRoundedStepOvershootsRepeatsTheLastPixel) {
+  ModelBuilder b;
+  const ImportedFile model(b.Finish({b.Resize("RESIZE_BILINEAR", b.Input({1, 1, 2, 1}), 1, 65)}));
+
+  const Values output = model.Run({{-100, 77}});
+
+  EXPECT_THAT(Values(output.begin() + 32, output.end()), testing::Each(77));
+}
+
 TEST(TfliteImport, ShapesThatDependOnDataStayOnTheCpu) {
   ModelBuilder b;
   const int found = b.Add("WHERE", {b.Input({9}, ElementType::kBool)},

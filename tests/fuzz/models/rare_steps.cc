@@ -60,7 +60,9 @@ std::optional<int> Svdf(Network& n, int x) {
                {n.Reshape(x, {batch, depth}), Parameters(n, kInt8, {rank * units, depth}, 0.003F, 127),
                 Parameters(n, type, {rank * units, memory}, is_wide ? 0.0002F : 0.004F, is_wide ? 3000 : 127),
                 Parameters(n, kInt32, {units}, 0.0001F, 500), Variable(n, type, {batch, rank * units * memory}, state)},
-               n.Like(kInt8, {batch, units}), {"SVDFOptions", {{"rank", rank}}});
+               n.Like(kInt8, {batch, units}),
+               // TensorFlow insists on this activation, though no integer kernel applies it.
+               {"SVDFOptions", {{"rank", rank}, {"fused_activation_function", tflite::kRelu}}});
 }
 
 // A layer without a bias, with a narrow bias for wide data, or with weights that are an input of the model.
