@@ -75,20 +75,23 @@ TEST(State, ALongHistoryIsReadWhereItLies) {
   EXPECT_LT(report.sram.feature_map_write_bytes, (kFrames + 2) * kFrameBytes);
 }
 
-TEST(State, IsWrittenBackLastOnlyIfSmall) {
-  const auto last_operator = [](int64_t bytes) {
+TEST(State, IsWrittenBackAfterItsLastReaderOrIfSmallAtTheEnd) {
+  const auto layers_of = [](int64_t bytes) {
     ModelBuilder b;
     const tflite::Tensor like = b.Like(ElementType::kInt8, {1, bytes});
     const int handle = b.Variable(b.Constant(like, std::vector<int64_t>(bytes, like.zero_point())));
     const int before = b.Read(handle, like);
-    const int after = b.FullyConnected(b.Binary("MUL", b.Input({1, bytes}), before), bytes);
+    const int after = b.Binary("ADD", b.Binary("MUL", b.Input({1, bytes}), before), before);
     b.Assign(handle, after);
-    const int y = b.Unary("SOFTMAX", after);
+    const int y = b.Pool("MAX_POOL_2D", b.Reshape(b.FullyConnected(after, 32), {1, 2, 2, 8}), {2, 2});
     const Report report = Sound(b.Finish({y}), OptionsFor("ethos-u55-128")).report;
-    return report.layers.back().source_type;
+    std::vector<std::string> types;
+    for (const LayerReport& layer : report.layers) types.push_back(layer.source_type);
+    return types;
   };
-  EXPECT_EQ(last_operator(64), "FULLY_CONNECTED");
-  EXPECT_EQ(last_operator(80), "SOFTMAX");
+  // The copy counts as a part of the operator that makes the new contents.
+  EXPECT_THAT(layers_of(64), ElementsAre("MUL", "ADD", "FULLY_CONNECTED", "MAX_POOL_2D", "ADD"));
+  EXPECT_THAT(layers_of(80), ElementsAre("MUL", "ADD", "FULLY_CONNECTED", "ADD", "MAX_POOL_2D"));
 }
 
 TEST(State, InFloatsBetweenConversionsIsKeptAsIntegers) {

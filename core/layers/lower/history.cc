@@ -12,12 +12,12 @@ const Op* MadeBy(const Graph& graph, ValueId value) {
   return graph[value].producer ? std::get_if<Op>(&graph[*graph[value].producer].op) : nullptr;
 }
 
+}  // namespace
+
 ValueId BeforeReshapes(const Graph& graph, ValueId value) {
   while (const auto* reshape = MadeBy<Reshape>(graph, value)) value = reshape->input;
   return value;
 }
-
-}  // namespace
 
 bool PaysToShift(int64_t size_bytes, int64_t shift_bytes) {
   // Starting an operation takes about as long as copying this many bytes.

@@ -9,6 +9,9 @@
 
 namespace carina {
 
+// The value of which this one is only a reshape, or else itself.
+ValueId BeforeReshapes(const Graph& graph, ValueId value);
+
 // Whether moving `size_bytes` down by `shift_bytes` within one buffer, in pieces that do not overlap, beats copying
 // them out and back.
 bool PaysToShift(int64_t size_bytes, int64_t shift_bytes);

@@ -1,6 +1,7 @@
 #include "core/layers/lower/write_back.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/graph/ir/builder.h"
 #include "core/layers/lower/history.h"
@@ -16,6 +17,17 @@ View RunOf(const View& view, int64_t first, int64_t count) {
   return view.Reshaped({view.type.elements()}).value().Sliced({{first}, {1}}, {count});
 }
 
+// Each value's last reader, if those of its reshapes count too.
+std::vector<int64_t> ThroughReshapes(const Graph& graph, std::vector<int64_t> last_readers) {
+  for (const Operation& operation : std::views::reverse(graph.operations)) {
+    const auto* reshape = std::get_if<Reshape>(&operation.op);
+    if (reshape == nullptr) continue;
+    int64_t& last = last_readers[static_cast<size_t>(reshape->input)];
+    last = std::max(last, last_readers[static_cast<size_t>(operation.results[0])]);
+  }
+  return last_readers;
+}
+
 }  // namespace
 
 WriteBack::WriteBack(const Graph& graph, Emitter& emitter, Values& values)
@@ -24,11 +36,14 @@ WriteBack::WriteBack(const Graph& graph, Emitter& emitter, Values& values)
     ForEachOperand(graph.operations[index].op,
                    [&](ValueId operand) { last_reader_[static_cast<size_t>(operand)] = index; });
   }
+  const std::vector<int64_t> last_uses = ThroughReshapes(graph, last_reader_);
   for (const Variable& variable : graph.variables) {
     const std::optional<OpId> producer = graph[variable.after].producer;
     const int64_t made = producer ? static_cast<int64_t>(*producer) : -1;
     const bool is_small = graph[variable.after].type.size_bytes() <= kSmallBytes;
-    const int64_t due = is_small ? std::ssize(graph.operations) - 1 : made;
+    // The new contents take memory until their last reader anyway, and by then a copy need not wait for them.
+    const int64_t last_use = std::max(made, last_uses[static_cast<size_t>(BeforeReshapes(graph, variable.after))]);
+    const int64_t due = is_small ? std::ssize(graph.operations) - 1 : last_use;
     pending_[values.port(variable.tensor).buffer] = {&variable, due};
     agenda_.emplace(due, values.port(variable.tensor).buffer);
     by_new_contents_.emplace(variable.after, &variable);

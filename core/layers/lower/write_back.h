@@ -7,8 +7,8 @@
 
 namespace carina {
 
-// Gives each variable its new contents as soon as nothing reads the old ones any more, which frees their buffer.
-// Very small variables wait for the end.
+// Copies each variable's new contents into it as soon as nothing reads them or the old ones any more, which frees their
+// buffer. Very small variables wait for the end.
 class WriteBack {
  public:
   // The variables have their places in `values` already.
