@@ -219,7 +219,13 @@ class StreamChecker {
   }
 
   void NoteWrites(const Access& access) {
-    written_.insert(written_.end(), access.writes.extents().begin(), access.writes.extents().end());
+    // To keep every piece of large interleaved writes would take many times the memory of the map itself. Counting the
+    // gaps as written too can only make the check stricter.
+    constexpr size_t kMostPiecesKept = 4096;
+    const std::vector<sim::Extent>& pieces = access.writes.extents();
+    if (pieces.size() > kMostPiecesKept && pieces.front().region == pieces.back().region)
+      return written_.push_back({pieces.front().region, {pieces.front().bytes.begin, pieces.back().bytes.end}});
+    written_.insert(written_.end(), pieces.begin(), pieces.end());
   }
 
   const StreamContext& context_;

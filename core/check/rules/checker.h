@@ -20,7 +20,8 @@ struct StreamContext {
 };
 
 // Throws sim::Fault, which names the rule and the command, at the first command that breaks a rule. Otherwise returns
-// the bytes that the stream may write. Commands are taken in the order in which they stand, whatever the branches.
+// the bytes that the stream may write, with the gaps of any write that is in thousands of pieces. Commands are taken in
+// the order in which they stand, whatever the branches.
 Footprint CheckStream(std::span<const uint32_t> words, const StreamContext& context);
 
 }  // namespace carina::rules

@@ -41,6 +41,19 @@ TEST_P(Checker, AllowsAnOutputOnItsInputOnlyElementForElement) {
   EXPECT_EQ(Verdict(Add(Stream(), 0, 512, 1808).Issue()), "overlap");
 }
 
+TEST_P(Checker, ReturnsTheGapsOfAWriteInVeryManyPiecesAsWrittenToo) {
+  constexpr int64_t kResult = 1 << 20;
+  // Every other pixel of eight rows.
+  const auto written = [&](int64_t width) {
+    StreamBuilder stream = Stream();
+    stream.Elementwise(isa::ElementwiseMode::kAdd, {8, width, 16}, {0}, {0}, {kResult});
+    stream.Set(Code::kOfmStrideX, 0, 32).Set(Code::kOfmStrideY, 0, 32 * width).Issue();
+    return CheckStream(stream.Finish(), {&accelerator(), {0, 2 * kResult}});
+  };
+  EXPECT_EQ(written(512).size_bytes(), 8 * 512 * 16);
+  EXPECT_EQ(written(514).size_bytes(), 8 * 514 * 32 - 16);
+}
+
 TEST_P(Checker, AsksForAWaitOnlyOnAConflict) {
   EXPECT_EQ(Verdict(Add(Stream().Copy(1024, 0, 256), 0, 256, 512).Issue()), "dma-wait");
   EXPECT_EQ(Verdict(Add(Stream().Copy(1024, 0, 256), 0, 256, 512).Set(Code::kDmaWait, 0).Issue()), "legal");
