@@ -149,6 +149,15 @@ TEST(State, ThatAnOrdinaryOperatorWritesIsVerifiedWithItsNewContents) {
               ElementsAre(Field(&OperatorNote::type, "TANH"), Field(&OperatorNote::type, "ABS")));
 }
 
+TEST(State, ThatIsAlsoAnInputIsVerifiedWithThatInput) {
+  ModelBuilder b;
+  const int x = b.Input({1, 2, 2, 8});
+  const int y = b.Conv(b.Unary("ABS", x), 8);
+  b[x].is_variable = true;
+  EXPECT_THAT(Sound(b.Finish({y, x}), OptionsFor("ethos-u55-128")).report.cpu_operators,
+              ElementsAre(Field(&OperatorNote::type, "ABS")));
+}
+
 TEST(State, StaysWithTheRuntimeOnRequest) {
   CompileOptions options = OptionsFor("ethos-u55-128");
   options.disabled_passes = {"state"};

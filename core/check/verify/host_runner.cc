@@ -42,13 +42,15 @@ std::vector<Tensor> HostRunner::Run(int subgraph, std::span<const Tensor> inputs
   if (inputs.size() != declared.inputs.size()) {
     throw InputError("subgraph {} has {} inputs, but gets {}", subgraph, declared.inputs.size(), inputs.size());
   }
-  for (size_t k = 0; k < inputs.size(); ++k) AsDeclared(inputs[k], declared.tensors[declared.inputs[k]]);
+  for (size_t k = 0; k < inputs.size(); ++k)
+    AssignIfVariable(subgraph, declared.inputs[k], AsDeclared(inputs[k], declared.tensors[declared.inputs[k]]));
   const Graph& graph = graphs_[subgraph];
   std::vector<Tensor> outputs = RunGraph(subgraph, graph, inputs);
   // A variable, or an empty tensor that nothing writes, is no output of the graph.
   for (int k = 0; source_.has_cpu() && k < std::ssize(declared.outputs); ++k) {
     if (std::ranges::none_of(graph.outputs, [&](const auto& port) { return port.tensor == declared.outputs[k]; }))
       outputs.insert(outputs.begin() + k, VariableOf(subgraph, declared.outputs[k]));
+    if (declared.tensors[declared.outputs[k]].is_variable) outputs[k] = VariableOf(subgraph, declared.outputs[k]);
   }
   return outputs;
 }
@@ -56,6 +58,11 @@ std::vector<Tensor> HostRunner::Run(int subgraph, std::span<const Tensor> inputs
 const Tensor& HostRunner::VariableOf(int subgraph, int tensor) {
   return variables_.try_emplace({subgraph, tensor}, InitialContents(source_.function(subgraph).tensors.at(tensor)))
       .first->second;
+}
+
+void HostRunner::AssignIfVariable(int subgraph, int tensor, const Tensor& contents) {
+  const DeclaredTensor& declared = source_.function(subgraph).tensors.at(tensor);
+  if (declared.is_variable) variables_[{subgraph, tensor}] = CopyOf(AsDeclared(contents, declared));
 }
 
 std::vector<Tensor> HostRunner::RunGraph(int subgraph, const Graph& graph, std::span<const Tensor> inputs) {
@@ -90,8 +97,8 @@ std::vector<Tensor> HostRunner::RunOperator(int subgraph, int op, const std::map
     if (kept.inputs[k] == tflite::kOmitted) continue;
     const DeclaredTensor& declared = graph.tensors[kept.inputs[k]];
     if (declared.is_constant()) operands[k] = ContentsOf(declared);
-    if (declared.is_variable && !declared.is_constant()) operands[k] = VariableOf(subgraph, kept.inputs[k]);
     if (inputs.contains(kept.inputs[k])) operands[k] = AsDeclared(inputs.at(kept.inputs[k]), declared);
+    if (declared.is_variable && !declared.is_constant()) operands[k] = VariableOf(subgraph, kept.inputs[k]);
   }
   std::optional<std::vector<Tensor>> results = RunControl(kept, operands);
   if (!results) results = RunCpuForm(subgraph, op, operands);
@@ -100,9 +107,8 @@ std::vector<Tensor> HostRunner::RunOperator(int subgraph, int op, const std::map
                      results->size());
   }
   for (size_t k = 0; k < results->size(); ++k) {
-    const DeclaredTensor& declared = graph.tensors[kept.outputs[k]];
-    (*results)[k] = AsDeclared((*results)[k], declared);
-    if (declared.is_variable) variables_[{subgraph, kept.outputs[k]}] = CopyOf((*results)[k]);
+    (*results)[k] = AsDeclared((*results)[k], graph.tensors[kept.outputs[k]]);
+    AssignIfVariable(subgraph, kept.outputs[k], (*results)[k]);
   }
   return *results;
 }

@@ -38,6 +38,8 @@ class HostRunner {
 
   // The present contents of a variable that the CPU keeps.
   const Tensor& VariableOf(int subgraph, int tensor);
+  // A variable can also be an input of its subgraph or the result of an operator. Other tensors are ignored.
+  void AssignIfVariable(int subgraph, int tensor, const Tensor& contents);
 
  private:
   std::vector<Tensor> Call(int64_t subgraph, std::span<const Tensor> inputs);

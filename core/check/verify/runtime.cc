@@ -40,7 +40,10 @@ class Runtime::Frame {
     if (inputs.size() != graph_.inputs.size()) {
       throw InputError("subgraph {} has {} inputs, but gets {}", index_, graph_.inputs.size(), inputs.size());
     }
-    for (size_t k = 0; k < inputs.size(); ++k) Set(graph_.inputs[k], inputs[k].bytes());
+    for (size_t k = 0; k < inputs.size(); ++k) {
+      Set(graph_.inputs[k], inputs[k].bytes());
+      if (runtime_.host_) runtime_.host_->AssignIfVariable(index_, graph_.inputs[k], inputs[k]);
+    }
     for (int op = 0; op < std::ssize(graph_.operators); ++op) {
       try {
         graph_.operators[op].runs_on_npu() ? RunOnNpu(plan_.npu_operators.at(op)) : RunOnCpu(op);
