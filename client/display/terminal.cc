@@ -10,8 +10,13 @@
 namespace carina::client {
 namespace {
 
+// A message may go on in indented lines, as with code. No other line break is kept, so that a name in a model cannot
+// start a line that looks like a message of its own.
 void PrintLabelled(Tint tint, std::string_view label, std::string_view message) {
-  fmt::print(stderr, "{} {}\n", Tinted(stderr, tint, label), Printable(message));
+  std::string text;
+  for (size_t end = 0; (end = message.find("\n    ")) != std::string_view::npos; message.remove_prefix(end + 1))
+    text += Printable(message.substr(0, end)) + '\n';
+  fmt::print(stderr, "{} {}{}\n", Tinted(stderr, tint, label), text, Printable(message));
 }
 
 }  // namespace

@@ -114,6 +114,14 @@ TEST_F(CompileVerb, TheShellCompletesVerbsOptionsAndNames) {
   EXPECT_EQ(complete("compile --board openmv"), "openmv-he openmv-hp\n");
 }
 
+TEST_F(CompileVerb, AnErrorKeepsItsLinesOfCodeButANameCannotStartALine) {
+  Write("float.onnx", ReadFile(CasesDir() / "onnx" / "bad" / "never_quantised.onnx"));
+  EXPECT_THAT(
+      Shell("carina compile float.onnx -o a.tflite").err,
+      AllOf(HasSubstr("Quantise it:\n    from onnxruntime"), HasSubstr("\n    quantize_static("), Not(HasSubstr("?"))));
+  EXPECT_THAT(Shell("carina compile 'a\nerror: b' -o a.tflite").err, HasSubstr("a?error: b"));
+}
+
 TEST_F(CompileVerb, TheBuiltInSectionsCanBeSavedAndUsed) {
   Out("carina targets --ini > all.ini && carina compile m.tflite -o a.tflite --board openmv-hp --config all.ini");
   Out("carina compile m.tflite -o b.tflite --board openmv-hp");

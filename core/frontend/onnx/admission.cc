@@ -14,13 +14,11 @@ constexpr int64_t kFirstOpset = 13, kLastOpset = 23;
 
 constexpr std::string_view kQuantiseInPython = R"(
     from onnxruntime.quantization import CalibrationDataReader, quantize_static
-
     class Samples(CalibrationDataReader):
         def __init__(self, arrays):  # Some hundred typical inputs, as float32 NumPy arrays.
             self.feeds = ({{"{}": array}} for array in arrays)
         def get_next(self):
             return next(self.feeds, None)
-
     quantize_static("float.onnx", "quantised.onnx", Samples(arrays), per_channel=True))";
 
 bool QuantisesAtRunTime(const Node& node) {
@@ -48,13 +46,12 @@ void Admit(const Model& model) {
   if (const auto dynamic = std::ranges::find_if(model.nodes, QuantisesAtRunTime); dynamic != model.nodes.end()) {
     throw InputError(
         "the model is quantised dynamically: node {} {} '{}' finds its scale at run time, which the NPU cannot. It "
-        "needs "
-        "static quantisation, of the float model:\n{}",
+        "needs static quantisation, of the float model:{}",
         dynamic->number, dynamic->type, dynamic->name, python);
   }
   if (!QuantisesActivations(model)) {
-    throw InputError(
-        "the model is not quantised: it computes in floating point, which the NPU cannot. Quantise it:\n{}", python);
+    throw InputError("the model is not quantised: it computes in floating point, which the NPU cannot. Quantise it:{}",
+                     python);
   }
   if (model.opset < kFirstOpset || model.opset > kLastOpset) {
     throw InputError(

@@ -14,7 +14,7 @@ namespace carina {
 enum class Residence : uint8_t { kSram, kFar, kEither };
 
 struct BufferUse {
-  Range live;        // In steps; empty if it needs no memory.
+  Range live;  // In steps; empty if it needs no memory.
   int64_t last_write = 0;
   int accesses = 0;  // By layers, reads and writes together.
   bool bricks = false;
