@@ -1,6 +1,6 @@
 #include "client/display/terminal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 
@@ -10,13 +10,8 @@
 namespace carina::client {
 namespace {
 
-// A message may go on in indented lines, as with code. No other line break is kept, so that a name in a model cannot
-// start a line that looks like a message of its own.
 void PrintLabelled(Tint tint, std::string_view label, std::string_view message) {
-  std::string text;
-  for (size_t end = 0; (end = message.find("\n    ")) != std::string_view::npos; message.remove_prefix(end + 1))
-    text += Printable(message.substr(0, end)) + '\n';
-  fmt::print(stderr, "{} {}{}\n", Tinted(stderr, tint, label), text, Printable(message));
+  fmt::print(stderr, "{} {}\n", Tinted(stderr, tint, label), fmt::join(LinesOf(message), "\n"));
 }
 
 }  // namespace
@@ -24,6 +19,14 @@ void PrintLabelled(Tint tint, std::string_view label, std::string_view message) 
 std::string Tinted(std::FILE* stream, Tint tint, std::string_view text) {
   if (!os::IsTerminal(stream) || std::getenv("NO_COLOR") != nullptr) return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(tint), text);
+}
+
+std::vector<std::string> LinesOf(std::string_view message) {
+  std::vector<std::string> lines;
+  for (size_t end = 0; (end = message.find("\n    ")) != std::string_view::npos; message.remove_prefix(end + 1))
+    lines.push_back(Printable(message.substr(0, end)));
+  lines.push_back(Printable(message));
+  return lines;
 }
 
 void PrintError(std::string_view message) { PrintLabelled(Tint::kRed, "error:", message); }

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "proto/convert/text.h"
 
@@ -12,6 +13,10 @@ enum class Tint : uint8_t { kBold = 1, kFaint = 2, kRed = 31, kGreen = 32, kYell
 
 // Coloured if `stream` is a terminal and NO_COLOR is unset.
 std::string Tinted(std::FILE* stream, Tint tint, std::string_view text);
+
+// The lines of a message, each printable; there is always a first. A message may go on in indented lines, as with code.
+// No other line break is kept, so that a name in a model cannot start a line that looks like a message of its own.
+std::vector<std::string> LinesOf(std::string_view message);
 
 // "error: ...", "warning: ..." and "note: ..." on standard error.
 void PrintError(std::string_view message);

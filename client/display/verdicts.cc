@@ -21,16 +21,19 @@ std::string ComplaintOf(const v1::Verdict& verdict) {
 
 std::string VerdictTable(const std::string& heading, const Verdicts& verdicts) {
   Table table({heading, "Memory mode", ">Clock", ">Latency", ">Cycles", ">SRAM", ">Flash", ">CPU ops", "Result"});
+  std::string below;  // The complaints that are too long for a cell.
   for (const v1::Verdict& verdict : verdicts) {
     const v1::Job& job = verdict.job();
+    const std::vector<std::string> complaint = LinesOf(ComplaintOf(verdict));
+    if (complaint.size() > 1) below += fmt::format("\n{}: {}\n", Printable(verdict.name()), fmt::join(complaint, "\n"));
     const auto figure = [&](const std::string& text) { return job.code() == 0 ? text : "-"; };
     table.Add({verdict.name(), job.target().memory_mode(),
                figure(fmt::format("{:g} MHz", job.target().core_clock_hz() / 1e6)), figure(TotalTimeText(job.time())),
                figure(FormatCount(job.cycles())), figure(FormatBytes(job.total_sram_bytes())),
                figure(FormatBytes(job.artifact_bytes())), figure(std::to_string(job.cpu_operator_count())),
-               verdict.passed() ? "ok" : ComplaintOf(verdict)});
+               verdict.passed() ? "ok" : complaint.front()});
   }
-  return table.ToText();
+  return table.ToText() + below;
 }
 
 std::string VerdictCsv(const Verdicts& verdicts) {
@@ -61,7 +64,10 @@ std::string JunitOf(const std::string& suite, const v1::Batch& batch) {
     cases += fmt::format(R"(    <testcase classname="carina" name="{}" time="{:.3f}">)", XmlText(verdict.name()),
                          verdict.job().duration_seconds());
     if (!verdict.passed()) {
-      cases += fmt::format(R"(<{} message="{}"/>)", is_error ? "error" : "failure", XmlText(ComplaintOf(verdict)));
+      std::vector<std::string> complaint = LinesOf(ComplaintOf(verdict));
+      for (std::string& line : complaint) line = XmlText(line);
+      cases += fmt::format(R"(<{0} message="{1}">{2}</{0}>)", is_error ? "error" : "failure", complaint.front(),
+                           fmt::join(complaint, "\n"));
     }
     cases += "</testcase>\n";
   }

@@ -6,6 +6,7 @@
 #include "proto/convert/status.h"
 #include "tests/client/command_line.h"
 #include "tests/programs/servers.h"
+#include "tests/support/files.h"
 
 namespace carina::test {
 namespace {
@@ -60,6 +61,17 @@ TEST_F(Verdicts, NamesStayTextInATerminalAndInXml) {
     EXPECT_THAT(text, HasSubstr("é?2J??.tflite"));
     EXPECT_THAT(text, testing::Not(HasSubstr("\u009B")));
   }
+}
+
+TEST_F(Verdicts, TheCodeInAnErrorStandsBelowTheTableAndInTheBodyOfTheXml) {
+  Write("float.onnx", ReadFile(CasesDir() / "onnx" / "bad" / "never_quantised.onnx"));
+  Write("models.txt", "float.onnx -o a.tflite\nm.tflite -o b.tflite");
+  const std::string text = Shell("carina batch models.txt --junit junit.xml").out;
+
+  EXPECT_THAT(text, HasSubstr("Quantise it:\nm.tflite -o b.tflite"));
+  EXPECT_THAT(Read("junit.xml"), HasSubstr(R"(Quantise it:">)"));
+  for (const std::string& whole : {text, Read("junit.xml")})
+    EXPECT_THAT(whole, HasSubstr("Quantise it:\n    from onnxruntime"));
 }
 
 TEST_F(Verdicts, AFaultyManifestIsNamedBeforeAnythingIsCompiled) {

@@ -141,3 +141,11 @@ test("compiles ONNX", async ({ page, server, workshop }) => {
   await expect(card(page, "Layers")).toContainText("Add");
   await expect(card(page, "Inputs and outputs")).toContainText("float32");
 });
+
+test("shows the code in an error on its own lines", async ({ page, server, workshop }) => {
+  workshop.shell("cp $CASES/onnx/bad/never_quantised.onnx .");
+  await page.goto(server.url);
+  await choose(page, workshop.path("never_quantised.onnx"));
+  await button(page, "Compile").click();
+  expect(await page.getByRole("alert").innerText()).toContain("Quantise it:\n    from onnxruntime");
+});
