@@ -1,9 +1,10 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <map>
 #include <string_view>
 
-#include "core/base/bytes.h"
 #include "core/check/rules/footprint.h"
 
 namespace carina::rules {
@@ -12,6 +13,9 @@ namespace carina::rules {
 // last brick. Footprints must lie inside their regions.
 class PaddingLanes {
  public:
+  // A region can have gigabytes, so marks are kept only for the pages that have held rubbish.
+  static constexpr int64_t kPageBytes = 4096;
+
   void Write(const sim::FeatureMap& ofm, const Footprint& writes);
   // A plain transfer takes rubbish along.
   void Copy(const sim::Transfer& transfer, const Footprint& writes);
@@ -20,12 +24,13 @@ class PaddingLanes {
   void RequireNoneIn(const Footprint& footprint, std::string_view subject) const;
 
  private:
-  void Clear(const Footprint& footprint);
-  // The part of an extent up to the last mark of its region.
-  std::span<const uint8_t> MarksIn(const sim::Extent& extent) const;
-  uint8_t* GrowOver(const sim::Extent& extent);
+  // By the address of their first byte. A mark is 1 for rubbish.
+  using Pages = std::map<int64_t, std::array<uint8_t, kPageBytes>>;
 
-  std::array<Bytes, kTableRegion + 1> marks_;  // 1 for rubbish.
+  void Mark(const sim::Extent& extent);
+  void Clear(const Footprint& footprint);
+
+  std::array<Pages, kTableRegion + 1> pages_;
 };
 
 }  // namespace carina::rules
