@@ -12,7 +12,6 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "core/base/error.h"
 #include "core/check/verify/verifier.h"
 #include "core/config/config.h"
 #include "core/driver/replay/artifact_cycles.h"
@@ -65,14 +64,9 @@ const KnownRefusal* RefusalOf(const std::string& name, const std::string& accele
   return nullptr;
 }
 
-bool SourceRuns(ByteView model, const std::filesystem::path& folder) {
-  try {
-    const std::vector<Bytes> inputs = ReadSamples(folder).at(0).inputs;
-    verify::RunSource(Source(model), {&inputs, 1});
-    return true;
-  } catch (const InputError&) {
-    return false;
-  }
+bool HasEveryKernel(ByteView model, const std::filesystem::path& folder) {
+  const std::vector<Bytes> inputs = ReadSamples(folder).at(0).inputs;
+  return verify::RunSource(Source(model), {&inputs, 1}).at(0).skipped.empty();
 }
 
 // The cycles that the report gives must be those of the bytes that were written.
@@ -111,7 +105,7 @@ TEST_P(Compiled, IsLegalAndExact) {
     std::string fault = "does not compile: " + result.message;
     if (result.status == CompileStatus::kOk) fault = Judge(result.artifact, GetParam(), 2);
     // With an operator that the interpreter lacks, not even the source runs here. The rules are checked all the same.
-    if (fault.starts_with("cannot run") && !SourceRuns(model, folder)) {
+    if (fault.starts_with("cannot run") && !HasEveryKernel(model, folder)) {
       fault = Judge(result.artifact, GetParam(), 0);
       was_run = false;
     }
