@@ -59,7 +59,8 @@ test("works behind a balancer that alternates between two replicas", async ({ pa
     await button(page, "Compare").click();
     await expect(page.getByRole("table", { name: "Layers" })).toContainText("CONV_2D");
   } finally {
-    balancer.close().closeAllConnections();
+    balancer.close();
+    balancer.closeAllConnections();
   }
 });
 
