@@ -30,6 +30,17 @@ int ShuffledAsPlanes(ModelBuilder& b, int map) {
   return b.Transpose(b.Reshape(b.Transpose(planes, {1, 0, 2}), {1, s[3], s[1], s[2]}), {0, 2, 3, 1});
 }
 
+// The schedule's verifier follows the gaps of so tall a map in another way.
+TEST(Interleaving, AVeryTallResultIsSound) {
+  ModelBuilder b;
+  const Bytes model = b.Finish({b.TransposeConv(b.Input({1, 33000, 2, 4}), 2, {2, 2, 2, 2})});
+  for (const char* accelerator : {"ethos-u55-128", "ethos-u65-512", "ethos-u85-256"}) {
+    CompileOptions options = OptionsFor(accelerator);
+    options.optimise = Optimise::kSize;
+    EXPECT_EQ(Sound(model, options).report.cpu_operators.size(), 0) << accelerator;
+  }
+}
+
 TEST(Channels, AShuffleBeforeAConvolutionTakesNoLayer) {
   for (const auto shuffle : {Shuffled, ShuffledAsPlanes}) {
     ModelBuilder b;

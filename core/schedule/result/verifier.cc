@@ -12,6 +12,8 @@ namespace {
 
 // Stands for region 0 where a buffer's number is expected.
 constexpr int64_t kConstantsOwner = -1;
+// To follow each row of a taller buffer that is written with gaps would take more memory than the buffer has.
+constexpr int64_t kMostRowsFollowed = 65536;
 
 // Some bytes of memory, and what they hold: the bytes of `owner` from `from` on.
 struct Holding {
@@ -23,6 +25,7 @@ struct Holding {
 class Contents {
  public:
   void Put(const Holding& holding) {
+    if (Has(holding)) return;
     const Address begin{holding.place.region, holding.place.bytes.begin}, end{begin.first, holding.place.bytes.end};
     SplitAt(begin);
     SplitAt(end);
@@ -91,7 +94,9 @@ void ForEachRowRange(const npu::Map& map, int64_t row_bytes, Visit visit) {
 class Player {
  public:
   Player(const Schedule& schedule, const npu::Program& program)
-      : schedule_(schedule), program_(program), written_rows_(program.buffers.size()), made_(program.steps.size()) {}
+      : schedule_(schedule), program_(program), made_(program.steps.size()) {
+    for (const npu::Buffer& buffer : program.buffers) written_rows_.emplace_back(buffer.shape.height);
+  }
 
   void Play() {
     using enum npu::Buffer::Role;
@@ -155,7 +160,9 @@ class Player {
     // A result that lies on its input replaces it only with its last slice, since the others leave channels to read.
     if (is_in_place && box[2].end < layer.shape.depth) return;
     const npu::Map part = npu::PartOf(layer.output, OutputBox(layer, box));
-    ForEachRowRange(part, program_[part.buffer].row_bytes(), [&](Range rows) { Write(part.buffer, rows); });
+    const npu::Buffer& buffer = program_[part.buffer];
+    if (buffer.shape.height > kMostRowsFollowed && result.ring_rows == 0) ClaimWithGaps(part);
+    ForEachRowRange(part, buffer.row_bytes(), [&](Range rows) { Write(part.buffer, rows); });
   }
 
   // The kernel must find each map where its storage says, and each constant in region 0 or where a load has put it.
@@ -220,23 +227,39 @@ class Player {
   }
 
   void Read(npu::BufferId id, Range rows) const {
+    const std::vector<bool>& written = written_rows_[OwnerOf(id)];
     ForEachHolding(id, rows, [&](const Holding& holding) {
-      CARINA_CHECK(contents_.Has(holding), "rows {} to {} of buffer {} are not in memory when they are needed",
-                   rows.begin, rows.end - 1, Index(id));
+      const auto end = written.begin() + rows.end;
+      CARINA_CHECK(contents_.Has(holding) && std::find(written.begin() + rows.begin, end, false) == end,
+                   "rows {} to {} of buffer {} are not in memory when they are needed", rows.begin, rows.end - 1,
+                   Index(id));
     });
   }
 
-  void Write(npu::BufferId id, Range rows) {
+  // Takes the memory of the rows from whatever else it held.
+  void Claim(npu::BufferId id, Range rows) {
     // Several commands may each write a part of a row, so what the earlier ones wrote must still be there.
-    std::vector<bool>& written = written_rows_[OwnerOf(id)];
-    written.resize(program_[id].shape.height);
+    const std::vector<bool>& written = written_rows_[OwnerOf(id)];
     for (int64_t row = rows.begin; row < rows.end;) {
       const auto end = std::find(written.begin() + row, written.begin() + rows.end, !written[row]) - written.begin();
       if (written[row]) Read(id, {row, end});
       row = end;
     }
-    std::fill(written.begin() + rows.begin, written.begin() + rows.end, true);
     ForEachHolding(id, rows, [&](const Holding& holding) { Put(holding); });
+  }
+
+  // Claims the rows of a map and the gaps between them as one stretch, which can only make the check stricter.
+  void ClaimWithGaps(const npu::Map& map) {
+    Range all{INT64_MAX, 0};
+    ForEachRowRange(map, program_[map.buffer].row_bytes(),
+                    [&](Range rows) { all = {std::min(all.begin, rows.begin), std::max(all.end, rows.end)}; });
+    Claim(map.buffer, all);
+  }
+
+  void Write(npu::BufferId id, Range rows) {
+    Claim(id, rows);
+    std::vector<bool>& written = written_rows_[OwnerOf(id)];
+    std::fill(written.begin() + rows.begin, written.begin() + rows.end, true);
   }
 
   void ReadAll(npu::BufferId id) const { Read(id, {0, program_[id].shape.height}); }
